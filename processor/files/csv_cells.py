@@ -11,7 +11,7 @@ import msgspec
 NULLS = dict.fromkeys(
     ["", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "null", "NULL", "None"], "null"
 )
-NUMBER = re.compile(r"[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+NUMBER = re.compile(r"[-+\u2212]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 # 1,234 is a thousand in one country and about one in the next.
 AMBIGUOUS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}[.,]\d{3}")
 # Thousands separators, and an accountant's (5) or 5-.
@@ -37,9 +37,12 @@ def number_literals(cells: Sequence[str], decimal_mark: str) -> Sequence[str]:
     return list(map(distinct.__getitem__, cells))
 
 
-def text_literals(cells: Sequence[str]) -> Sequence[str]:
+def text_literals(cells: Sequence[str], decimal_mark: str) -> Sequence[str]:
+    """A column can start as text, such as "offline", and hold numbers later."""
     cells = list(map(str.strip, cells))
-    return list(map(NULLS.get, cells, map(encode_basestring, cells)))
+    numbers = filter(NUMBER.fullmatch, set(cells))
+    known = NULLS | {cell: _literal(cell, decimal_mark) for cell in numbers}
+    return list(map(known.get, cells, map(encode_basestring, cells)))
 
 
 def _are_json(cells: Sequence[str], decimal_mark: str) -> bool:

@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 BATCH_RECORDS = 1000
 BATCH_CELLS = 200_000
+NOTE = re.compile(r"\W*([^\W\d]|$)")
 TOTALS = re.compile(r"\W*(grand total|totals?|sum|summe|gesamt|average|mean)\W*([,;|\t]|$)", re.I)
 
 
@@ -31,8 +32,8 @@ def csv_batches(lines: Iterator[str]) -> Iterator[Batch]:
     offset = 0
     while pending:
         # Reading a batch ahead shows which rows are the last.
-        pending += islice(rows, size)
-        while 1 < len(pending) <= size and _is_footer(pending[-1], table, has_total_rows):
+        pending += islice(rows, max(2 * size - len(pending), 0))
+        while 1 < len(pending) < 2 * size and _is_footer(pending[-1], table, has_total_rows):
             log.warning("Skipped %s as a footer", pending.pop())
         yield (batch := _batch(pending[:size], table, offset))
         offset += len(batch.values)
@@ -40,7 +41,7 @@ def csv_batches(lines: Iterator[str]) -> Iterator[Batch]:
 
 
 def _is_footer(row: Row, table: Table, has_total_rows: bool) -> bool:
-    is_note = len(row.cells) == 1 < len(table.names) and not row.text[0].isdigit()
+    is_note = len(row.cells) == 1 < len(table.names) and bool(NOTE.match(row.text))
     return is_note or bool(TOTALS.match(row.text) and not has_total_rows)
 
 
@@ -67,20 +68,18 @@ def _records(rows: list[Row], table: Table) -> list[bytes]:
     columns = list(zip(*(row.cells for row in rows), strict=False))
     literals: list[Sequence[str]] = []
     for position, name in table.names.items():
+        convert = text_literals if position in table.text_columns else number_literals
         try:
-            if position in table.text_columns:
-                literals.append(text_literals(columns[position]))
-            else:
-                literals.append(number_literals(columns[position], table.decimal_mark))
+            literals.append(convert(columns[position], table.decimal_mark))
         except UnclearNumberError as error:
             row = next(row for row in rows if row.cells[position].strip() == str(error))
             raise UserError(
                 f"line {row.line}, column {name!r}: {str(error)!r} is not a plain number. "
                 "Write numbers like -1234.5, with a decimal point and no thousands separators."
             ) from error
-    if table.has_header:
+    if table.is_array:
+        template = "[" + ",".join(["%s"] * len(literals)) + "]"
+    else:
         keys = (encode_basestring(name).replace("%", "%%") for name in table.names.values())
         template = "{" + ",".join(f"{key}:%s" for key in keys) + "}"
-    else:
-        template = "[" + ",".join(["%s"] * len(literals)) + "]"
     return list(map(str.encode, map(template.__mod__, zip(*literals, strict=True))))

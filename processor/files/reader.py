@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import islice, tee
 from pathlib import Path
 
 from processor.errors import UserError
@@ -11,8 +11,8 @@ from processor.files.csv_records import BATCH_RECORDS, csv_batches
 from processor.formats.records import Batch
 
 JSON_LINE = re.compile(r"\{.*|\[[^]]*\]?|\[.*\],?")
-# An array of records, or the first line of an indented record.
-JSON_DOCUMENT = re.compile(r"\[\s*[\[{].*|[\[{]|\{.*[\[{]")
+# How an array of records starts, or a record that goes on over the next line.
+JSON_DOCUMENT = re.compile(r'\[\s*[\[{]|[\[{]\n|\{.*[,\[{]\n["\d]')
 
 
 def read_batches(path: Path) -> Iterator[Batch]:
@@ -35,18 +35,18 @@ def read_batches(path: Path) -> Iterator[Batch]:
 
 
 def _batches(lines: Iterator[str]) -> Iterator[Batch]:
-    head = list(islice(lines, 50))
-    filled = list(filter(None, map(str.strip, head)))
+    lines, ahead = tee(lines)
+    filled = list(islice(filter(None, map(str.strip, ahead)), 50))
     if not filled:
         raise UserError("it is empty.")
-    if JSON_DOCUMENT.fullmatch(filled[0]):
+    if JSON_DOCUMENT.match("\n".join(filled[:2])):
         raise UserError(
             "it is a JSON array or indented JSON, not one record a line. "
             "Convert an array with `jq -c '.[]'`, or indented records with `jq -c .`"
         )
     # A vote, since the first record may be a broken one.
     is_json = 2 * sum(bool(JSON_LINE.fullmatch(line)) for line in filled) >= len(filled)
-    return (_json_batches if is_json else csv_batches)(chain(head, lines))
+    return (_json_batches if is_json else csv_batches)(lines)
 
 
 def _json_batches(lines: Iterator[str]) -> Iterator[Batch]:
