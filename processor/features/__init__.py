@@ -1,0 +1,1 @@
+"""Which fields count, and how much each weighs."""

@@ -1,0 +1,1 @@
+"""k-means: arrays in, arrays out. No Kafka, files, wall clock or settings."""
