@@ -1,0 +1,1 @@
+"""Message bytes to feature matrices, and assignments to bytes."""
