@@ -1,0 +1,80 @@
+"""Generations and shards as named, versioned values."""
+
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+
+from processor.errors import UserError
+from processor.model.generation import Generation
+from processor.model.shard import Shard
+
+FORMAT = 1
+GENERATIONS_KEPT = 20
+
+T = TypeVar("T")
+
+
+class _Header(msgspec.Struct):
+    """The part that every format has."""
+
+    format: int
+
+
+class _Envelope(_Header):
+    source: str  # the input topic that the offsets refer to
+    body: msgspec.Raw
+
+
+def generation_name(generation: Generation) -> str:
+    """Names go round, so compaction drops old generations without any clean-up."""
+    return f"generation/{generation.number % GENERATIONS_KEPT}"
+
+
+def shard_name(partition: int) -> str:
+    return f"shard/{partition}"
+
+
+def encode(part: Generation | Shard, source: str) -> bytes:
+    body = msgspec.msgpack.encode(part, enc_hook=_encode_array)
+    return msgspec.msgpack.encode(_Envelope(FORMAT, source, msgspec.Raw(body)))
+
+
+def decode(
+    values: dict[str, bytes], source: str | None
+) -> tuple[Generation | None, dict[int, Shard]]:
+    """The newest generation and the shards among `values`, checked against `source` if given."""
+    generations, shards = [], {}
+    for name, value in values.items():
+        kind, _, number = name.partition("/")
+        if kind == "generation":
+            generations.append(_decode(value, Generation, source))
+        elif kind == "shard":
+            shards[int(number)] = _decode(value, Shard, source)
+    return max(generations, key=lambda generation: generation.number, default=None), shards
+
+
+def _decode(value: bytes, kind: type[T], source: str | None) -> T:
+    version = msgspec.msgpack.decode(value, type=_Header).format
+    if version > FORMAT:
+        raise UserError(
+            f"The checkpoint has format {version}, and this streammeans reads up to {FORMAT}. "
+            "Upgrade streammeans."
+        )
+    envelope = msgspec.msgpack.decode(value, type=_Envelope)
+    if source not in (None, envelope.source):
+        raise UserError(
+            f"The stored model has read {envelope.source}, but the input is now {source}: another "
+            "topic, or one deleted and made again. Its offsets would skip records there. "
+            "Use a new --group to start a new model."
+        )
+    return msgspec.msgpack.decode(envelope.body, type=kind, dec_hook=_decode_array)
+
+
+def _encode_array(array: Any) -> tuple[str, tuple[int, ...], bytes]:
+    return array.dtype.str, array.shape, array.tobytes()
+
+
+def _decode_array(_: type, stored: Any) -> Any:
+    dtype, shape, data = stored
+    return np.frombuffer(data, dtype).reshape(shape).copy()

@@ -1,0 +1,60 @@
+"""Values of any size as records small enough for Kafka.
+
+A record's key is `name#index`. Its value starts with the checksum and the chunk count of the
+whole, so chunks of different versions are never joined.
+"""
+
+import struct
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from processor.errors import UserError
+
+_PREFIX = struct.Struct("<II")
+
+
+def split(name: str, value: bytes, chunk_bytes: int) -> Iterator[tuple[bytes, bytes]]:
+    starts = range(0, len(value), chunk_bytes)
+    prefix = _PREFIX.pack(zlib.crc32(value), len(starts))
+    for index, start in enumerate(starts):
+        yield f"{name}#{index}".encode(), prefix + value[start : start + chunk_bytes]
+
+
+@dataclass
+class _Partial:
+    checksum: int
+    chunks: dict[int, bytes] = field(default_factory=dict)
+
+
+class Assembler:
+    """Takes records in log order, and keeps the latest whole value of each name."""
+
+    def __init__(self) -> None:
+        self.values: dict[str, bytes] = {}
+        self._partial: dict[str, _Partial] = {}
+
+    @property
+    def is_whole(self) -> bool:
+        return not self._partial
+
+    def add(self, key: bytes, value: bytes) -> None:
+        try:
+            name, number = key.decode().split("#")
+            index = int(number)
+            checksum, count = _PREFIX.unpack_from(value)
+        except (ValueError, struct.error) as error:
+            raise UserError(
+                f"The state topic holds a record that is no checkpoint (key {key[:80]!r}). "
+                "Delete it with a tombstone, or use a new --group."
+            ) from error
+        partial = self._partial.get(name)
+        if partial is None or partial.checksum != checksum:
+            partial = self._partial[name] = _Partial(checksum)
+        partial.chunks[index] = value[_PREFIX.size :]
+        if len(partial.chunks) == count:
+            whole = b"".join(chunk for _, chunk in sorted(partial.chunks.items()))
+            if zlib.crc32(whole) != checksum:
+                raise UserError(f"The checkpoint of {name} is damaged: its checksum is wrong.")
+            self.values[name] = whole
+            del self._partial[name]

@@ -1,0 +1,83 @@
+import dataclasses
+
+import msgspec
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from processor import pipeline
+from processor.errors import UserError
+from processor.model.model import Model
+from processor.model.recipe import Recipe
+from processor.opening import Opening
+from processor.state import checkpoint, chunks
+from tests.support.data import as_objects, batches, blobs
+
+RECIPE = Recipe(k=4, features=("x2", "x0"))
+
+
+def trained():
+    first, second = batches(as_objects(blobs(2000)[0]))
+    opening, model = Opening(RECIPE), Model()
+    opening.add(first)
+    model.adopt(opening.make_generation())
+    pipeline.process(first, model, RECIPE)
+    return model, second
+
+
+def stored(model):
+    return {
+        checkpoint.generation_name(model.generation): checkpoint.encode(model.generation, "in"),
+        checkpoint.shard_name(0): checkpoint.encode(model.shard(0), "in"),
+    }
+
+
+def test_a_restored_model_continues_bit_for_bit():
+    model, rest = trained()
+    restored = Model()
+    restored.adopt(*checkpoint.decode(stored(model), "in"))
+
+    assert restored.generation.recipe == RECIPE
+    assert pipeline.process(rest, restored, RECIPE) == pipeline.process(rest, model, RECIPE)
+    assert stored(restored) == stored(model)
+
+
+def test_the_newest_of_the_last_twenty_generations_wins():
+    first = trained()[0].generation
+    generations = [dataclasses.replace(first, number=number) for number in range(1, 46)]
+    values = {checkpoint.generation_name(g): checkpoint.encode(g, "in") for g in generations}
+    assert len(values) == 20
+    assert checkpoint.decode(values, "in")[0].number == 45
+
+
+def test_a_newer_format_is_refused_by_name():
+    with pytest.raises(UserError, match="format 2"):
+        checkpoint.decode({"shard/0": msgspec.msgpack.encode({"format": 2})}, "in")
+
+
+@given(st.lists(st.binary(min_size=1, max_size=40), min_size=1, max_size=5), st.data())
+def test_the_last_value_comes_back_whole_whatever_compaction_has_removed(versions, data):
+    log = [record for value in versions for record in chunks.split("shard/0", value, 7)]
+    assembler = chunks.Assembler()
+    for index, (key, value) in enumerate(log):
+        is_superseded = any(later == key for later, _ in log[index + 1 :])
+        if not (is_superseded and data.draw(st.booleans())):
+            assembler.add(key, value)
+    assert assembler.is_whole
+    assert assembler.values == {"shard/0": versions[-1]}
+
+
+def test_half_a_value_is_never_used():
+    assembler = chunks.Assembler()
+    for record in [*chunks.split("a", b"old value", 5), next(chunks.split("a", b"new value", 5))]:
+        assembler.add(*record)
+    assert not assembler.is_whole
+    assert assembler.values == {"a": b"old value"}
+
+
+def test_damage_and_foreign_records_are_named():
+    [(key, value)] = chunks.split("a", b"value", 100)
+    with pytest.raises(UserError, match="damaged"):
+        chunks.Assembler().add(key, value[:-1] + b"!")
+    with pytest.raises(UserError, match="no checkpoint"):
+        chunks.Assembler().add(b"stray", b"record")
