@@ -1,0 +1,71 @@
+"""Kafka clients, configured for exactly-once and for speed."""
+
+import logging
+from typing import Any
+
+from confluent_kafka import Consumer, Producer
+from confluent_kafka.admin import AdminClient
+
+from processor.errors import UserError
+from processor.settings import GroupSettings, InputSettings
+
+log = logging.getLogger("librdkafka")
+# -X options go to every client, and each would warn about those meant for another.
+log.addFilter(lambda record: "CONFWARN" not in record.getMessage())
+
+TIMEOUT_S = 10.0
+
+# Exactly-once rests on these, so -X cannot change them.
+_CONSUMER_RULES = {
+    "enable.auto.commit": False,
+    "enable.auto.offset.store": False,
+    "isolation.level": "read_committed",
+    "auto.offset.reset": "earliest",
+}
+_PRODUCER_RULES = {"enable.idempotence": True, "acks": "all"}
+_RESERVED = {*_CONSUMER_RULES, *_PRODUCER_RULES, "group.id", "enable.partition.eof"}
+
+_CONSUMER_DEFAULTS = {
+    "session.timeout.ms": 10_000,
+    "heartbeat.interval.ms": 1000,
+    # A short queue that is refilled at once stays in the processor's cache.
+    "queued.min.messages": 10_000,
+    "fetch.queue.backoff.ms": 5,
+    "fetch.wait.max.ms": 100,
+}
+_PRODUCER_DEFAULTS = {
+    "transaction.timeout.ms": 10_000,
+    "delivery.report.only.error": True,
+    # Callers bound the queue by flushing or committing.
+    "queue.buffering.max.messages": 0,
+    "partitioner": "murmur2_random",
+}
+
+
+def admin(settings: InputSettings) -> AdminClient:
+    return AdminClient(_config(settings, {}))
+
+
+def group_consumer(settings: GroupSettings) -> Consumer:
+    defaults = dict(_CONSUMER_DEFAULTS)
+    if settings.kafka.get("group.protocol") == "consumer":
+        # Under the new protocol these belong to the broker.
+        del defaults["session.timeout.ms"], defaults["heartbeat.interval.ms"]
+    return Consumer(_config(settings, defaults | _CONSUMER_RULES | {"group.id": settings.group}))
+
+
+def reader(settings: GroupSettings) -> Consumer:
+    """A consumer for assign(): it joins no group, and reports the end of each partition."""
+    own = {"group.id": settings.group, "enable.partition.eof": True, "fetch.queue.backoff.ms": 5}
+    return Consumer(_config(settings, _CONSUMER_RULES | own))
+
+
+def producer(settings: InputSettings, options: dict[str, Any]) -> Producer:
+    return Producer(_config(settings, _PRODUCER_DEFAULTS | _PRODUCER_RULES | options))
+
+
+def _config(settings: InputSettings, defaults: dict[str, Any]) -> dict[str, Any]:
+    if reserved := _RESERVED & settings.kafka.keys():
+        raise UserError(f"-X cannot set {', '.join(sorted(reserved))}: exactly-once rests on it.")
+    common = {"bootstrap.servers": settings.brokers, "client.id": "streammeans", "logger": log}
+    return common | defaults | settings.kafka

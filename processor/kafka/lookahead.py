@@ -1,0 +1,74 @@
+"""The leader's look at the first records of all partitions. It commits nothing."""
+
+import time
+
+from confluent_kafka import OFFSET_BEGINNING, TopicPartition
+from confluent_kafka.admin import AdminClient, OffsetSpec
+
+from processor.kafka import clients, offsets
+from processor.kafka.clients import TIMEOUT_S
+from processor.kafka.messages import split_ends, unpack
+from processor.kafka.topics import Topic
+from processor.model.generation import Generation
+from processor.opening import Opening
+from processor.settings import ServiceSettings
+
+# How long the first record of a slow topic waits for company.
+SETTLE_S = 2.0
+# How long one call may read; the caller has a group to stay in.
+READ_S = 1.0
+# How often to look while the leader's own partitions are quiet.
+IDLE_LOOK_S = 0.5
+
+
+class Lookahead:
+    """A slow topic gets a provisional generation from what there is, and again as that doubles."""
+
+    def __init__(self, settings: ServiceSettings, admin: AdminClient, output: Topic) -> None:
+        self._topic, self._admin, self._output = settings.input_topic, admin, output
+        self._opening = Opening(settings.recipe)
+        self._partitions = set(admin.list_topics(timeout=TIMEOUT_S).topics[self._topic].partitions)
+        self._consumer = clients.reader(settings)
+        self._consumer.assign(
+            [TopicPartition(self._topic, p, OFFSET_BEGINNING) for p in self._partitions]
+        )
+        self._reached = dict.fromkeys(self._partitions, 0)
+        self._looked_at = 0.0
+        self._first_record_at: float | None = None
+        self._records_used = 0
+
+    def has_enough(self, current: Generation | None, is_busy: bool) -> bool:
+        """Read on, and say whether it is time for a generation. Blocks for up to READ_S."""
+        if not is_busy and time.monotonic() - self._looked_at < IDLE_LOOK_S:
+            return False
+        self._looked_at = time.monotonic()
+        if not self._catch_up() or not len(self._opening):
+            return False
+        if self._opening.full_partitions:
+            return True
+        if current:
+            return len(self._opening) >= 2 * max(self._records_used, int(current.weights.sum()))
+        self._first_record_at = self._first_record_at or time.monotonic()
+        return time.monotonic() - self._first_record_at >= SETTLE_S
+
+    def make_generation(self, current: Generation | None) -> Generation:
+        self._records_used = len(self._opening)
+        return self._opening.make_generation(current)
+
+    def close(self) -> None:
+        self._consumer.close()
+
+    def _catch_up(self) -> bool:
+        full = self._opening.full_partitions
+        ends = offsets.look_up(
+            self._admin, self._topic, self._partitions, OffsetSpec.latest(), committed_only=True
+        )
+        while any(self._reached[p] < ends[p] for p in self._partitions - full):
+            if time.monotonic() - self._looked_at > READ_S:
+                return False
+            records, reported_ends = split_ends(self._consumer.consume(1000, 0.01))
+            for consumed in unpack(records, self._output):
+                self._opening.add(consumed.batch)
+            self._consumer.pause([TopicPartition(self._topic, partition) for partition in full])
+            offsets.advance(self._reached, self._consumer, reported_ends)
+        return True

@@ -1,0 +1,146 @@
+"""Outputs, dead letters, the checkpoint and the input offsets, written as one."""
+
+import time
+
+from confluent_kafka import Consumer, TopicPartition
+
+from processor.formats.records import Rejection
+from processor.kafka import clients
+from processor.kafka.clients import TIMEOUT_S
+from processor.kafka.messages import Consumed, Headers, size_of
+from processor.kafka.topics import Topic, Topics
+from processor.model.generation import Generation
+from processor.model.model import Model
+from processor.model.shard import Shard
+from processor.pipeline import Result
+from processor.report import Commit, Tally
+from processor.settings import ServiceSettings
+from processor.state import checkpoint, chunks
+
+MAX_DETAIL_CHARACTERS = 200
+# Room for our own headers on a dead letter, or for the key of a checkpoint chunk.
+_ANNOTATION_BYTES = 2048
+# Allows for the broker's clock being a little off ours.
+_CLOCK_MARGIN_MS = 60_000
+_NOW = 0
+
+
+class Transactions:
+    """Opens a transaction at the first write. After any exception, close it and make another."""
+
+    def __init__(self, settings: ServiceSettings, topics: Topics, replica: str) -> None:
+        self._input_topic, self._topics = settings.input_topic, topics
+        limits = [t.record_bytes for t in (topics.output, topics.dead_letters, topics.state)]
+        options = {
+            # Stable across restarts, so a crashed predecessor's transaction ends at once.
+            "transactional.id": f"{settings.group}-{replica}",
+            "message.max.bytes": min(max(limits) + _ANNOTATION_BYTES, 10**9),
+            "batch.size": min(*limits, 10**6),
+        }
+        self._producer = clients.producer(settings, options)
+        self._partitions: set[int] = set()  # whose shards the open transaction has changed
+        self._tally = Tally()
+        self.checkpoint_bytes = 0  # of the last commit
+
+    def start(self) -> None:
+        """Fence any predecessor. Blocks."""
+        self._producer.init_transactions(TIMEOUT_S)
+        for topic in (self._topics.output, self._topics.dead_letters, self._topics.state):
+            # Otherwise the first write to a topic waits up to a second for its metadata.
+            self._producer.list_topics(topic.name, TIMEOUT_S)
+
+    def publish(self, consumed: Consumed, result: Result) -> None:
+        self._include(consumed.batch.partition)
+        self._tally.add(result)
+        output = self._topics.output
+        produce, topic = self._producer.produce, output.name
+        partition = consumed.batch.partition % output.partitions
+        timestamps = _acceptable(consumed.timestamps_ms, output)
+        for value, key, timestamp, headers in zip(
+            result.outputs, consumed.keys, timestamps, consumed.headers, strict=True
+        ):
+            if value is not None:
+                # Keyword arguments would cost as much as the rest of the call.
+                produce(topic, value, key, partition, None, None, timestamp, headers)
+        for position, rejection in sorted(result.rejections.items()):
+            if rejection.outcome == "dead_lettered":
+                self._dead_letter(consumed, position, rejection)
+
+    def publish_generation(self, generation: Generation) -> None:
+        # Carrying partition 0's offset is what fences a leader that has been replaced.
+        self._include(0)
+        self._store(checkpoint.generation_name(generation), generation)
+
+    def commit(self, model: Model, consumer: Consumer) -> Commit | None:
+        """Blocks. Does nothing if nothing was written."""
+        self._producer.poll(0)  # passes on the client's log
+        if not self._partitions:
+            return None
+        started = time.monotonic()
+        shards = {partition: model.shard(partition) for partition in self._partitions}
+        self.checkpoint_bytes = sum(
+            self._store(checkpoint.shard_name(partition), shard)
+            for partition, shard in shards.items()
+        )
+        offsets = [TopicPartition(self._input_topic, p, s.next_offset) for p, s in shards.items()]
+        group = consumer.consumer_group_metadata()
+        self._producer.send_offsets_to_transaction(offsets, group, TIMEOUT_S)
+        self._producer.commit_transaction(TIMEOUT_S)
+        commit = Commit(self._tally, time.monotonic() - started)
+        self._partitions, self._tally = set(), Tally()
+        return commit
+
+    def abort(self) -> None:
+        if self._partitions:
+            self._producer.abort_transaction(TIMEOUT_S)
+            self._partitions, self._tally = set(), Tally()
+
+    def close(self) -> None:
+        """An open transaction is left to the successor, or to its time-out."""
+        self._producer.purge()
+        self._producer.close()
+
+    def _include(self, partition: int) -> None:
+        if not self._partitions:
+            self._producer.begin_transaction()
+        self._partitions.add(partition)
+
+    def _store(self, name: str, part: Generation | Shard) -> int:
+        state, whole = self._topics.state, checkpoint.encode(part, self._topics.source)
+        for key, value in chunks.split(name, whole, state.record_bytes - _ANNOTATION_BYTES):
+            self._producer.produce(state.name, value, key, 0)
+        return len(whole)
+
+    def _dead_letter(self, consumed: Consumed, position: int, rejection: Rejection) -> None:
+        topic, batch = self._topics.dead_letters, consumed.batch
+        value, key = batch.values[position], consumed.keys[position]
+        headers: Headers = consumed.headers[position] or []
+        notes = {
+            "reason": rejection.reason.value,
+            "detail": rejection.detail[:MAX_DETAIL_CHARACTERS],
+            "topic": self._input_topic,
+            "partition": batch.partition,
+            "offset": batch.offsets[position],
+        }
+        room = topic.record_bytes - _ANNOTATION_BYTES
+        if len(value) + size_of(key, headers) > room:
+            notes["truncated-from"] = len(value)
+            value, key, headers = value[:room], None, []
+        self._producer.produce(
+            topic.name,
+            value,
+            key,
+            batch.partition % topic.partitions,
+            timestamp=_acceptable([consumed.timestamps_ms[position]], topic)[0],
+            headers=[*headers, *((f"streammeans.{n}", str(note)) for n, note in notes.items())],
+        )
+
+
+def _acceptable(timestamps_ms: list[int], topic: Topic) -> list[int]:
+    """Replace each timestamp that the topic would refuse, and so fail every retry, with now."""
+    now_ms = int(time.time() * 1000)
+    earliest = max(0, now_ms - topic.setting("message.timestamp.before.max.ms") + _CLOCK_MARGIN_MS)
+    latest = now_ms + topic.setting("message.timestamp.after.max.ms") - _CLOCK_MARGIN_MS
+    if earliest <= min(timestamps_ms) and max(timestamps_ms) <= latest:
+        return timestamps_ms
+    return [stamp if earliest <= stamp <= latest else _NOW for stamp in timestamps_ms]

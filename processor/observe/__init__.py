@@ -1,0 +1,1 @@
+"""Views of the service. They read reports and change nothing."""

@@ -1,0 +1,89 @@
+"""Prometheus metrics, made from the service's reports."""
+
+import math
+import time
+from collections.abc import Iterator
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from processor.report import Commit, Report
+
+RECENT_RECORDS = 1000
+
+
+class Metrics(Collector):
+    """Counters are this process's own work. Gauges about clusters describe the whole model."""
+
+    def __init__(self) -> None:
+        self.report = Report()
+        self.reported_at = time.monotonic()
+        self.recent_cost: float | None = None
+        self.registry = CollectorRegistry()
+        self._records = Counter(
+            "streammeans_records",
+            "Committed input records, by outcome.",
+            ["outcome"],
+            registry=self.registry,
+        )
+        for outcome in ("labelled", "dead_lettered", "skipped"):
+            self._records.labels(outcome)
+        self._cost = Counter(
+            "streammeans_cost",
+            "Sum of squared distances of the records that this process has committed.",
+            registry=self.registry,
+        )
+        self._commit_time = Histogram(
+            "streammeans_commit_duration_seconds",
+            "Time to flush and commit a transaction.",
+            registry=self.registry,
+        )
+        ProcessCollector(registry=self.registry)
+        self.registry.register(self)
+
+    def observe(self, report: Report) -> None:
+        if report.commit:
+            self._count(report.commit)
+        self.report, self.reported_at = report, time.monotonic()
+
+    def _count(self, commit: Commit) -> None:
+        self._commit_time.observe(commit.duration_s)
+        self._cost.inc(commit.tally.cost)
+        for outcome, count in commit.tally.outcomes.items():
+            self._records.labels(outcome).inc(count)
+        if labelled := commit.tally.outcomes["labelled"]:
+            mean = commit.tally.cost / labelled
+            earlier = mean if self.recent_cost is None else self.recent_cost
+            self.recent_cost = mean + (earlier - mean) * math.exp(-labelled / RECENT_RECORDS)
+
+    def collect(self) -> Iterator[Metric]:
+        report = self.report
+        yield _gauge("ready", "1 while the model is restored and in its group.", report.ready)
+        yield _gauges("lag_records", "Input records not yet committed.", "partition", report.lag)
+        if self.recent_cost is not None:
+            yield _gauge(
+                "recent_cost", "Mean squared distance of recent records.", self.recent_cost
+            )
+        if report.checkpoint_time_s is not None:
+            age_s = max(0, time.time() - report.checkpoint_time_s)
+            yield _gauge("checkpoint_age_seconds", "Time since the last checkpoint.", age_s)
+        if model := report.model:
+            ids = sorted(model.generation.ids.tolist())
+            sizes = {id_: model.counts[id_] for id_ in ids}
+            costs = {id_: model.costs[id_] for id_ in ids}
+            yield _gauge("generation", "The model's generation.", model.generation.number)
+            yield _gauge("running_cost", "Sum of squared distances, ever.", model.costs.sum())
+            yield _gauges("centroid_records", "Records ever given this id.", "centroid", sizes)
+            yield _gauges("centroid_cost", "Sum of their squared distances.", "centroid", costs)
+
+
+def _gauge(name: str, meaning: str, value: float) -> Metric:
+    return GaugeMetricFamily(f"streammeans_{name}", meaning, value=value)
+
+
+def _gauges(name: str, meaning: str, label: str, values: dict[int, int]) -> Metric:
+    family = GaugeMetricFamily(f"streammeans_{name}", meaning, labels=[label])
+    for key, value in values.items():
+        family.add_metric([str(key)], value)
+    return family
