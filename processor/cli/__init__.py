@@ -1,0 +1,1 @@
+"""The `streammeans` command: one thin file for each subcommand."""

@@ -1,0 +1,30 @@
+"""streammeans demo [FILE]"""
+
+import logging
+import math
+from argparse import Namespace
+
+from rich.console import Console
+
+from processor.cli.signals import stop_event
+from processor.demo import sensors
+from processor.demo.show import ROUND_S, show
+from processor.files.reader import read_batches
+from processor.settings import DemoSettings
+
+
+def main(settings: DemoSettings, arguments: Namespace) -> None:
+    logging.getLogger().setLevel(logging.ERROR)  # log lines would tear the picture
+    console = Console(highlight=False)
+    if arguments.file:
+        batches = read_batches(arguments.file)
+    else:
+        batches = sensors.readings(math.ceil(settings.duration / ROUND_S), settings.seed)
+        if "k" not in settings.model_fields_set:
+            settings.k = len(sensors.REGIMES)
+        console.print(
+            f"{sensors.PUMPS} simulated pumps send readings to an embedded Kafka broker for "
+            f"{settings.duration:g} s.\nTheir regimes are: {', '.join(sensors.REGIMES)}. "
+            "The service has to find them."
+        )
+    show(batches, settings, console, stop_event())

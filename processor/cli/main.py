@@ -1,0 +1,64 @@
+"""The command line. A command's module is imported only to run it, so that --help is quick."""
+
+import logging
+import os
+import sys
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from processor import settings
+from processor.cli import options
+from processor.errors import UserError
+
+FILE_HELP = "CSV or JSON Lines; - for standard input"
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(prog="streammeans", description="Online k-means for Kafka topics.")
+    parser.add_argument("--version", action="version", version=version("streammeans"))
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def add(to: Any, name: str, kind: type[settings.Settings], job: str) -> ArgumentParser:
+        command: ArgumentParser = to.add_parser(name, help=job, description=job, allow_abbrev=False)
+        command.set_defaults(settings_class=kind)
+        options.add(command, kind)
+        return command
+
+    add(commands, "run", settings.ServiceSettings, "cluster a Kafka topic, exactly once")
+    demo = add(commands, "demo", settings.DemoSettings, "watch the service on an embedded broker")
+    demo.add_argument("file", nargs="?", type=Path, help=f"instead of sensors: {FILE_HELP}")
+    feed = add(commands, "feed", settings.InputSettings, "send a file's rows to a topic")
+    feed.add_argument("file", type=Path, help=FILE_HELP)
+    cluster = add(commands, "cluster", settings.ClusterSettings, "label a file's rows on stdout")
+    cluster.add_argument("file", type=Path, help=FILE_HELP)
+    model = commands.add_parser("model", help="read the stored model")
+    actions = model.add_subparsers(dest="action", required=True, metavar="ACTION")
+    add(actions, "show", settings.GroupSettings, "print the clusters as a table")
+    add(actions, "export", settings.GroupSettings, "print the model file")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = build_parser().parse_args(argv)
+    is_service = arguments.command == "run"
+    logging.basicConfig(
+        level=logging.INFO,
+        format="%(asctime)s %(levelname)s %(message)s" if is_service else "%(message)s",
+    )
+    try:
+        chosen = options.load(arguments.settings_class, arguments)
+        import_module(f"processor.cli.{arguments.command}").main(chosen, arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as in `| head`; Python would flush again on its way out
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (UserError, OSError) as error:
+        print(f"streammeans: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,61 @@
+"""Flags made from a settings class, and settings made from flags."""
+
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from processor.errors import UserError
+from processor.settings import ENV_PREFIX, Settings
+
+S = TypeVar("S", bound=Settings)
+
+
+def flag(name: str) -> str:
+    return "-X" if name == "kafka" else "--" + name.replace("_", "-")
+
+
+def add(parser: ArgumentParser, kind: type[Settings]) -> None:
+    parser.epilog = (
+        f"Each option is also a variable ({ENV_PREFIX}INPUT_TOPIC for --input-topic) and a key "
+        "in the --config file. Flags win over variables, and variables over the file."
+    )
+    fields = sorted(kind.model_fields.items(), key=lambda item: not item[1].is_required())
+    for name, field in fields:
+        note = ""
+        if field.is_required():
+            note = " (required)"
+        elif field.default not in (None, "", {}):
+            note = f" (default: {field.default})"
+        repeated: dict[str, Any] = {"action": "append", "type": _pair, "metavar": "KEY=VALUE"}
+        parser.add_argument(
+            flag(name),
+            dest=name,
+            default=SUPPRESS,
+            help=f"{field.description}{note}",
+            **(repeated if name == "kafka" else {}),
+        )
+
+
+def load(kind: type[S], arguments: Namespace) -> S:
+    given = {name: value for name, value in vars(arguments).items() if name in kind.model_fields}
+    if "kafka" in given:
+        given["kafka"] = dict(given["kafka"])
+    try:
+        return kind(**given)
+    except ValidationError as error:
+        # The values are left out, as some are secrets.
+        problems = [
+            f"{flag(str(problem['loc'][0]))}: {problem['msg']}"
+            if problem["loc"]
+            else problem["msg"]
+            for problem in error.errors()
+        ]
+        raise UserError("; ".join(problems)) from error
+
+
+def _pair(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise ArgumentTypeError("write it as key=value")
+    return key, value

@@ -1,0 +1,30 @@
+"""streammeans run"""
+
+import gc
+import logging
+import socket
+from argparse import Namespace
+
+from processor.cli.signals import stop_event
+from processor.kafka import errors, topics
+from processor.kafka.loop import Service
+from processor.observe.metrics import Metrics
+from processor.observe.server import serving
+from processor.settings import ServiceSettings
+
+log = logging.getLogger(__name__)
+
+
+def main(settings: ServiceSettings, _: Namespace) -> None:
+    stop, metrics = stop_event(), Metrics()
+    # Batches are short-lived and hold no cycles; by default each would set off collections.
+    gc.set_threshold(100_000)
+    with (
+        serving(metrics, settings.http_host, settings.http_port) as port,
+        errors.explained(settings.brokers),
+    ):
+        log.info("Metrics are at http://%s:%d/metrics", settings.http_host, port)
+        # No two live processes can hold the same port of the same host.
+        replica = f"{socket.gethostname()}-{settings.http_host}-{port}"
+        Service(settings, topics.prepare(settings), replica, metrics.observe).run(stop)
+    log.info("Stopped")

@@ -1,0 +1,1 @@
+"""The service on an embedded broker, with something to cluster."""

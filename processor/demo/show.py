@@ -1,0 +1,82 @@
+"""Feed the real service on the embedded broker, and draw its model as it learns."""
+
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from threading import Event
+
+from rich.console import Console, RenderableType
+from rich.live import Live
+
+from processor.errors import UserError
+from processor.formats.records import Batch
+from processor.kafka import embedded
+from processor.kafka.feed import feed
+from processor.kafka.loop import Service
+from processor.observe.terminal import cluster_table
+from processor.report import Report
+from processor.settings import ModelSettings, ServiceSettings
+
+ROUND_S = 0.1
+# The embedded broker drops all but the last 5 MiB of a partition, read or not.
+MAX_UNREAD_BYTES = 2**20
+
+
+class _Progress:
+    def __init__(self) -> None:
+        self.report = Report()
+        self.sent = self.handled = 0
+
+    def observe(self, report: Report) -> None:
+        self.report = report
+        if report.commit:
+            self.handled += report.commit.tally.outcomes.total()
+
+
+def show(batches: Iterator[Batch], model: ModelSettings, console: Console, stop: Event) -> None:
+    """Blocks until every record has been handled, or `stop` is set."""
+    progress = _Progress()
+
+    def picture() -> RenderableType:
+        snapshot = progress.report.model
+        return cluster_table(snapshot, console.width) if snapshot else "Warming up..."
+
+    with embedded.broker() as address, ThreadPoolExecutor(1) as thread:
+        settings = ServiceSettings(
+            **model.model_dump(include=set(ModelSettings.model_fields) - {"config"}),
+            brokers=address,
+            input_topic="demo",
+        )
+        # Here the classic protocol takes 3 s to join. Options for another Kafka do not apply.
+        settings.kafka = {"group.protocol": "consumer"}
+        service = Service(settings, embedded.topics(settings), "demo", progress.observe)
+        running = thread.submit(service.run, stop)
+        try:
+            with Live(console=console, get_renderable=picture, refresh_per_second=1 / ROUND_S):
+                feed(_paced(batches, progress, running), settings, embedded.topic("demo"))
+                _wait(progress, running)
+        finally:
+            stop.set()
+        running.result()
+    if progress.handled and not progress.report.model:
+        raise UserError("No record has features to cluster; `streammeans cluster` says why.")
+
+
+def _paced(batches: Iterator[Batch], progress: _Progress, running: Future[None]) -> Iterator[Batch]:
+    unread_bytes = 0
+    for batch in batches:
+        if running.done():
+            return
+        for offset, value in zip(batch.offsets, batch.values, strict=True):
+            if unread_bytes > MAX_UNREAD_BYTES:
+                _wait(progress, running)
+                unread_bytes = 0
+            yield Batch(0, [offset], [value])
+            progress.sent += 1
+            unread_bytes += len(value)
+        time.sleep(ROUND_S)
+
+
+def _wait(progress: _Progress, running: Future[None]) -> None:
+    while progress.handled < progress.sent and not running.done():
+        time.sleep(ROUND_S)
