@@ -1,0 +1,128 @@
+"""Faults at moments drawn from a seed, judged by what a read_committed consumer sees."""
+
+import json
+import random
+import signal
+import time
+from collections import Counter, defaultdict
+from contextlib import contextmanager
+from threading import Event, Thread
+
+import pytest
+
+from processor.model.recipe import Recipe
+from processor.state import model_file
+from tests.support.broker import free_port
+from tests.support.data import as_arrays, blobs, run_pipeline, same_grouping
+from tests.support.kafka import wait_for
+
+KILLS = 12
+
+
+@contextmanager
+def trickle(deployment, values, partitions=1):
+    """Keep input arriving, so that every fault lands on a busy service. Yields what was sent."""
+    sent, done = [], Event()
+
+    def send():
+        for round_, start in enumerate(range(0, len(values), 50)):
+            if done.wait(0.01):
+                return
+            deployment.send(values[start : start + 50], round_ % partitions)
+            sent.extend(values[start : start + 50])
+
+    thread = Thread(target=send)
+    thread.start()
+    try:
+        yield sent
+    finally:
+        done.set()
+        thread.join()
+
+
+def assert_each_input_once_and_counted(deployment):
+    outputs, model = deployment.outputs(), deployment.model()
+    offsets = defaultdict(list)
+    for output in outputs:
+        offsets[output["partition"]].append(output["offset"])
+    for letter in deployment.read(deployment.dead_letters):
+        notes = dict(letter.headers())
+        partition_offsets = offsets[int(notes["streammeans.partition"])]
+        assert partition_offsets == sorted(partition_offsets)
+        partition_offsets.append(int(notes["streammeans.offset"]))
+        partition_offsets.sort()
+    for partition, end in deployment.end_offsets(deployment.input).items():
+        assert offsets[partition] == list(range(end))
+    stored = {entry["id"]: entry["count"] for entry in model["clusters"] + model["retired"]}
+    assert +Counter(stored) == Counter(output["cluster"] for output in outputs)
+    return outputs, model
+
+
+def wait_until_drained(replicas, labelled):
+    wait_for(lambda: all(r.metric("centroid_records") == labelled for r in replicas))
+
+
+def test_sigkills_lose_and_repeat_nothing_and_end_where_an_uninterrupted_run_does(deployment):
+    values = as_arrays(blobs(600_000, k=6)[0])
+    values[500::1000] = [b"junk"] * len(values[500::1000])
+    deployment.create()
+    deployment.send(values[:6000])
+    moments = random.Random(0)
+
+    with trickle(deployment, values[6000:]) as sent:
+        for kill in range(KILLS):
+            replica = deployment.start()
+            # Some die while they start or restore, most while they work.
+            if kill % 4 == 0:
+                time.sleep(moments.uniform(0.5, 2))
+            else:
+                replica.wait_for_records(1)
+                time.sleep(moments.uniform(0, 0.5))
+            replica.kill()
+        last = deployment.start().wait_for_records(1)
+    sent = values[:6000] + sent
+    wait_until_drained([last], len(sent) - sent.count(b"junk"))
+    last.stop()
+
+    outputs, model = assert_each_input_once_and_counted(deployment)
+    uninterrupted, snapshot = run_pipeline(sent, Recipe(k=8))
+    assert outputs == uninterrupted
+    assert model == json.loads(model_file.dumps(snapshot))
+    # The kills did cut transactions short.
+    assert len(deployment.read(deployment.output, "read_uncommitted")) > len(outputs)
+
+
+@pytest.mark.parametrize("protocol", ["classic", "consumer"])
+def test_replicas_that_come_and_go_share_one_model(deployment, protocol):
+    rows, truth = blobs(300_000)
+    values = as_arrays(rows)
+    deployment.create(partitions=4)
+    deployment.send(values[:6000], partition=3)
+    flags = ["--k", 4, "-X", f"group.protocol={protocol}"]
+
+    with trickle(deployment, values[6000:], partitions=4) as sent:
+        first = deployment.start(*flags).wait_for_records(1)
+        second = deployment.start(*flags, port=free_port()).wait_for_records(1000)
+        first.stop()
+        third = deployment.start(*flags, port=free_port()).wait_for_records(1000)
+    wait_until_drained([second, third], 6000 + len(sent))
+
+    outputs, _ = assert_each_input_once_and_counted(deployment)
+    source = dict(zip(map(tuple, rows.tolist()), truth, strict=True))
+    assert same_grouping([o["cluster"] for o in outputs], [source[*o["input"]] for o in outputs])
+
+
+def test_a_replica_that_was_frozen_commits_nothing_stale_and_rejoins(deployment):
+    values = as_arrays(blobs(300_000)[0])
+    deployment.create(partitions=2)
+    deployment.send(values[:6000])
+
+    with trickle(deployment, values[6000:], partitions=2) as sent:
+        frozen = deployment.start("-X", "transaction.timeout.ms=3000").wait_for_records(7000)
+        frozen.process.send_signal(signal.SIGSTOP)
+        other = deployment.start(port=free_port()).wait_for_records(1)
+        frozen.process.send_signal(signal.SIGCONT)
+        frozen.wait_for_records(frozen.metric("records_total") + 2000)
+    wait_until_drained([frozen, other], 6000 + len(sent))
+
+    assert_each_input_once_and_counted(deployment)

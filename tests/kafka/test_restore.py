@@ -1,0 +1,117 @@
+import time
+
+import numpy as np
+from confluent_kafka import Producer, TopicPartition
+
+from tests.support.data import as_arrays, blobs
+from tests.support.kafka import streammeans, wait_for
+
+VALUES = as_arrays(blobs(6000)[0])
+
+
+def learn_something(deployment, *flags):
+    deployment.create()
+    deployment.send(VALUES)
+    deployment.start(*flags).wait_for_records(len(VALUES)).stop()
+
+
+def assert_resumes(deployment, *flags):
+    deployment.send(VALUES[:10])
+    replica = deployment.start(*flags).wait_for_records(10)
+    assert replica.metric("records_total") == 10
+    assert replica.metric("centroid_records") == len(deployment.outputs())
+    return replica
+
+
+def test_it_waits_for_a_checkpoint_behind_an_open_transaction(deployment):
+    deployment.create(deployment.state, cleanup_policy="compact")
+    stranger = Producer(deployment.config | {"transactional.id": deployment.input})
+    stranger.init_transactions(30)
+    deployment.create()
+    deployment.send(VALUES[:5990])
+    replica = deployment.start().wait_for_records(5990)
+    stranger.begin_transaction()
+    stranger.produce(deployment.state, b"never committed", b"junk")
+    stranger.flush(30)
+    deployment.send(VALUES[5990:])
+    replica.wait_for_records(6000).stop()
+
+    replica = deployment.start()
+    wait_for(lambda: replica.get("/healthz")[0] == 200)
+    time.sleep(2)
+    assert replica.get("/readyz")[0] == 503
+    stranger.abort_transaction(30)
+
+    assert replica.wait_until_ready().metric("centroid_records") == 6000
+
+
+def test_a_model_of_many_chunks_restores_from_a_compacted_topic(deployment):
+    quick = {"segment_ms": 100, "min_cleanable_dirty_ratio": 0.01}
+    deployment.create(deployment.state, cleanup_policy="compact", max_message_bytes=4000, **quick)
+    deployment.create()
+    values = as_arrays(blobs(5300, k=8, d=60)[0])
+    deployment.send(values[:5200])
+    replica = deployment.start().wait_for_records(5200)
+    for count in range(5210, 5301, 10):
+        deployment.send(values[count - 10 : count])
+        replica.wait_for_records(count)
+    before = deployment.model()
+    replica.stop()
+
+    wait_for(lambda: len(deployment.read(deployment.state)) < 20)
+
+    assert deployment.model() == before
+    assert np.shape([entry["centroid"] for entry in before["clusters"]]) == (8, 60)
+    assert deployment.start().wait_until_ready().metric("centroid_records") == 5300
+
+
+def test_without_the_groups_offsets_it_resumes_from_the_checkpoint(deployment):
+    learn_something(deployment)
+    deployment.admin.delete_consumer_groups([deployment.group])[deployment.group].result()
+    assert_resumes(deployment)
+
+
+def test_it_says_how_much_input_was_deleted_unread(deployment):
+    learn_something(deployment)
+    deployment.send(VALUES[:7])
+    [deleted] = deployment.admin.delete_records(
+        [TopicPartition(deployment.input, 0, 6007)]
+    ).values()
+    deleted.result()
+    assert "Up to 7 records of partition 0 were deleted" in assert_resumes(deployment).log
+
+
+def test_it_never_silently_starts_a_new_model(deployment):
+    learn_something(deployment)
+    deployment.delete(deployment.state)
+    assert f"its model is not in {deployment.state}" in deployment.refusal()
+
+
+def test_it_refuses_an_input_that_was_made_again(deployment):
+    learn_something(deployment)
+    deployment.delete(deployment.input)
+    deployment.create()
+    assert "deleted and made again" in deployment.refusal()
+
+
+def test_it_refuses_other_model_settings(deployment):
+    learn_something(deployment, "--seed", 3)
+    assert "made with --seed 3" in deployment.refusal()
+    assert_resumes(deployment, "--seed", 3)
+
+
+def test_it_refuses_a_state_topic_that_expires(deployment):
+    deployment.create()
+    deployment.create(deployment.state, cleanup_policy="delete")
+    assert "--add-config cleanup.policy=compact" in deployment.refusal()
+
+
+def test_it_names_a_missing_input_and_a_missing_model(deployment):
+    assert f"input topic {deployment.input} does not exist" in deployment.refusal()
+    assert "There is no model" in streammeans("model", "show", *deployment.flags).stderr
+
+
+def test_it_refuses_client_options_that_are_unsafe_or_unknown(deployment):
+    deployment.create()
+    assert "-X cannot set isolation.level" in deployment.refusal("-X", "isolation.level=x")
+    assert 'property: "linger.mss"' in deployment.refusal("-X", "linger.mss=1")

@@ -1,0 +1,211 @@
+import json
+import signal
+import subprocess
+import time
+import urllib.request
+
+import pytest
+from confluent_kafka import Producer
+from confluent_kafka.admin import ConfigResource
+
+from processor.model.recipe import Recipe
+from tests.support.broker import free_port, is_listening
+from tests.support.data import as_arrays, as_objects, blobs, run_pipeline, same_grouping
+from tests.support.kafka import streammeans, wait_for
+
+
+def test_a_fed_file_gets_the_labels_and_the_model_that_cluster_gives(deployment, tmp_path):
+    rows, truth = blobs(6000)
+    table, saved = tmp_path / "rows.csv", tmp_path / "model.json"
+    table.write_text("a,b,c\n" + "".join(f"{a},{b},{c}\n" for a, b, c in rows.tolist()))
+    assert "Sent 6000 records" in streammeans("feed", table, *deployment.flags).stderr
+
+    deployment.start("--k", 4).wait_for_records(6000).stop()
+
+    from_file = streammeans("cluster", table, "--k", 4, "--save-model", saved)
+    outputs = deployment.outputs()
+    assert outputs == [json.loads(line) for line in from_file.stdout.splitlines()]
+    assert same_grouping([output["cluster"] for output in outputs], truth)
+    assert deployment.model() == json.loads(saved.read_text())
+    assert "6,000 records" in streammeans("model", "show", *deployment.flags).stdout
+
+
+def test_an_output_keeps_its_inputs_key_timestamp_headers_and_partition(deployment):
+    deployment.create(partitions=3)
+    headers = [("trace", b"\xff\x00"), ("empty", None), ("trace", b"again")]
+    yesterday = int(time.time() * 1000) - 86_400_000
+    deployment.send(
+        [b'{"a": 1.50, "note": "\xc3\xa9"}'], 2, key=b"k", timestamp=yesterday, headers=headers
+    )
+
+    deployment.start().wait_for_records(1)
+
+    [message] = deployment.read(deployment.output)
+    assert (message.key(), message.partition(), message.headers()) == (b"k", 2, headers)
+    assert message.timestamp()[1] == yesterday
+    assert message.value() == (
+        b'{"cluster":0,"distance":0.0,"outlier":false,"generation":1,"partition":2,"offset":0,'
+        b'"input":{"a": 1.50, "note": "\xc3\xa9"}}'
+    )
+
+
+def test_a_timestamp_that_the_output_would_refuse_becomes_now(deployment):
+    deployment.create(message_timestamp_after_max_ms=2**62)
+    now = int(time.time() * 1000)
+    deployment.send([b"[1]", b"junk"], timestamp=now + 10**10)
+
+    deployment.start().wait_for_records(2)
+
+    for topic in (deployment.output, deployment.dead_letters):
+        [message] = deployment.read(topic)
+        assert now <= message.timestamp()[1] <= time.time() * 1000
+
+
+def test_a_slow_topic_starts_with_one_record_and_grows_to_k(deployment):
+    deployment.create()
+    replica = deployment.start("--k", 4).wait_until_ready()
+    rows, truth = blobs(9000)
+    deployment.send(as_objects(rows[:1]))
+    replica.wait_for_records(1)
+    deployment.send(as_objects(rows[1:6000]))
+    replica.wait_for_records(6000)
+    wait_for(lambda: "from 4096 records" in replica.log)
+    deployment.send(as_objects(rows[6000:]))
+    replica.wait_for_records(9000)
+
+    outputs, model = deployment.outputs(), deployment.model()
+    assert same_grouping([output["cluster"] for output in outputs[6000:]], truth[6000:])
+    assert len(model["clusters"]) == 4
+    assert sum(entry["count"] for entry in model["clusters"] + model["retired"]) == 9000
+
+
+def test_a_topic_that_never_pauses_does_not_hold_up_the_warm_up(deployment):
+    deployment.create()
+    replica = deployment.start().wait_until_ready()
+
+    def send_one_and_look():
+        deployment.send([b"[1, 2]"])
+        return replica.metric("records_total", outcome="labelled")
+
+    assert wait_for(send_one_and_look) < 1000
+
+
+def test_a_first_record_of_another_shape_does_not_fix_the_features(deployment):
+    deployment.create()
+    deployment.send([b'{"booted": 1}'])
+    replica = deployment.start().wait_for_records(1)
+    deployment.send(as_objects(blobs(100)[0]))
+    replica.wait_for_records(101)
+
+    assert replica.metric("records_total", outcome="labelled") == 101
+    assert deployment.model()["features"] == ["x0", "x1", "x2"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_stops_it_cleanly_and_it_resumes(deployment, number):
+    deployment.create()
+    values = as_arrays(blobs(150_000)[0])
+    deployment.send(values)
+    first = deployment.start().wait_for_records(1)
+    first.process.send_signal(number)
+    assert first.process.wait(30) == 0
+    done = deployment.outputs()
+    assert len(deployment.read(deployment.output, "read_uncommitted")) == len(done)
+
+    deployment.start().wait_for_records(len(values) - len(done)).wait_until_ready().stop()
+
+    assert deployment.outputs() == run_pipeline(values, Recipe(k=8))[0]
+
+
+def test_an_idle_service_writes_nothing(deployment):
+    deployment.create()
+    deployment.send(as_objects(blobs(50)[0]))
+    replica = deployment.start().wait_for_records(50)
+    time.sleep(0.5)  # commit markers land a moment after the commit
+    topics = [deployment.output, deployment.state, deployment.dead_letters]
+    before = [deployment.end_offsets(topic) for topic in topics]
+    commits = replica.metric("commit_duration_seconds_count")
+
+    time.sleep(2)
+
+    assert [deployment.end_offsets(topic) for topic in topics] == before
+    assert replica.metric("commit_duration_seconds_count") == commits
+    assert replica.metric("checkpoint_age_seconds") >= 2
+
+
+def test_aborted_input_is_ignored_and_markers_are_not_lag(deployment):
+    deployment.create()
+    upstream = Producer(deployment.config | {"transactional.id": deployment.input})
+    upstream.init_transactions(30)
+    for value in (b"[1]", b"[2]", b"[3]"):
+        upstream.begin_transaction()
+        upstream.produce(deployment.input, value)
+        upstream.flush(30)
+        (upstream.abort_transaction if value == b"[2]" else upstream.commit_transaction)(30)
+
+    replica = deployment.start().wait_for_records(2)
+
+    assert [(o["offset"], o["input"]) for o in deployment.outputs()] == [(0, [1]), (4, [3])]
+    wait_for(lambda: 'lag_records{partition="0"} 0.0' in replica.get("/metrics")[1])
+
+
+def test_the_topics_that_it_creates_keep_what_is_written_to_them(deployment):
+    deployment.create(partitions=3, retention_ms=-1)
+    deployment.start().wait_until_ready()
+
+    def setting(topic, name):
+        resource = ConfigResource("topic", topic)
+        return deployment.admin.describe_configs([resource])[resource].result()[name].value
+
+    assert setting(deployment.state, "cleanup.policy") == "compact"
+    assert setting(deployment.output, "retention.ms") == "-1"
+    assert setting(deployment.dead_letters, "retention.ms") == "-1"
+    assert len(deployment.partitions(deployment.output)) == 3
+
+
+@pytest.mark.usefixtures("_prometheus")
+def test_metrics_match_the_outputs_pass_promtool_and_reach_prometheus(deployment, tmp_path):
+    deployment.create()
+    deployment.send([*as_objects(blobs(6000)[0]), b"junk", None])
+    replica = deployment.start("--k", 4).wait_for_records(6002)
+
+    scrape = replica.get("/metrics")[1]
+    subprocess.run(["promtool", "check", "metrics"], input=scrape, text=True, check=True)
+    assert replica.get("/healthz")[0] == replica.get("/readyz")[0] == 200
+    for outcome, count in {"labelled": 6000, "dead_lettered": 1, "skipped": 1}.items():
+        assert replica.metric("records_total", outcome=outcome) == count
+    outputs = deployment.outputs()
+    total = sum(output["distance"] ** 2 for output in outputs)
+    assert replica.metric("cost_total") == pytest.approx(total)
+    assert replica.metric("running_cost") == pytest.approx(total)
+    assert replica.metric("recent_cost") == pytest.approx(total / 6000, rel=0.2)
+    for id_ in range(4):
+        costs = [output["distance"] ** 2 for output in outputs if output["cluster"] == id_]
+        assert replica.metric("centroid_records", centroid=str(id_)) == len(costs)
+        assert replica.metric("centroid_cost", centroid=str(id_)) == pytest.approx(sum(costs))
+
+    assert scraped_by_prometheus(replica.port, "sum(streammeans_records_total)", tmp_path) == 6002
+
+
+def scraped_by_prometheus(target_port, query, folder):
+    job = {"job_name": "streammeans", "static_configs": [{"targets": [f"127.0.0.1:{target_port}"]}]}
+    config, port = folder / "prometheus.yml", free_port()
+    config.write_text(json.dumps({"global": {"scrape_interval": "1s"}, "scrape_configs": [job]}))
+
+    def ask():
+        url = f"http://127.0.0.1:{port}/api/v1/query?query={query}"
+        try:
+            with urllib.request.urlopen(url, timeout=10) as reply:
+                return json.load(reply)["data"]["result"]
+        except urllib.error.HTTPError:  # it is still starting
+            return None
+
+    flags = [f"--config.file={config}", f"--storage.tsdb.path={folder}/tsdb"]
+    with subprocess.Popen(
+        ["prometheus", *flags, f"--web.listen-address=127.0.0.1:{port}"]
+    ) as server:
+        try:
+            wait_for(lambda: is_listening(port))
+            return float(wait_for(ask, interval_s=0.3)[0]["value"][1])
+        finally:
+            server.kill()
