@@ -24,7 +24,7 @@ def main(settings: DemoSettings, arguments: Namespace) -> None:
             settings.k = len(sensors.REGIMES)
         console.print(
             f"{sensors.PUMPS} simulated pumps send readings to an embedded Kafka broker for "
-            f"{settings.duration:g} s.\nTheir regimes are: {', '.join(sensors.REGIMES)}. "
-            "The service has to find them."
+            f"{settings.duration:g} s.\n"
+            f"The service has to find their regimes: {', '.join(sensors.REGIMES)}."
         )
     show(batches, settings, console, stop_event())

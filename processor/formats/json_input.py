@@ -40,7 +40,7 @@ def decode(batch: Batch, layout: Layout) -> tuple[Floats, dict[int, Rejection]]:
             failures += 1
             if position not in rejections:
                 rejections[position] = _explain(batch.values[position], layout, error)
-    return np.frombuffer(bytearray().join(rows)).reshape(-1, width), rejections
+    return np.frombuffer(b"".join(rows)).reshape(-1, width), rejections
 
 
 def layout_of(value: bytes, features: tuple[str, ...] | None) -> Layout | Rejection:

@@ -8,14 +8,14 @@ from rich.text import Text
 from processor.model.model import Snapshot
 
 BAR_WIDTH = 12
-FIXED_COLUMNS_WIDTH = 48
+FIXED_COLUMNS_WIDTH = 44
 COLOURS = ("cyan", "magenta", "green", "yellow", "blue", "red", "bright_cyan", "bright_magenta")
 
 
 def cluster_table(model: Snapshot, width: int) -> Table:
     """A row for each cluster, with as many features as fit in `width` characters."""
     names, ids = model.generation.layout.names, model.generation.ids
-    ends = np.cumsum([max(len(name), 8) + 2 for name in names]) + FIXED_COLUMNS_WIDTH
+    ends = np.cumsum([max(len(name), 7) + 2 for name in names]) + FIXED_COLUMNS_WIDTH
     shown = max(1, int((ends <= width).sum()))
     records = int(model.counts.sum())
     caption = f"{records:,} records, generation {model.generation.number}"

@@ -1,0 +1,96 @@
+"""`streammeans run` beside a loop that only copies, on a real broker. Run by `make bench`."""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import time
+import uuid
+
+from confluent_kafka import IsolationLevel, TopicPartition
+from confluent_kafka.admin import OffsetSpec
+
+from tests.support.broker import real_broker
+from tests.support.data import as_arrays, as_objects, blobs
+from tests.support.kafka import COMMAND, Deployment
+
+FEATURES, K = 16, 32
+DISTINCT_RECORDS = 200_000
+TIMEOUT_S = 300
+
+
+def committed(deployment, topic):
+    asked = {TopicPartition(topic, 0): OffsetSpec.latest()}
+    level = IsolationLevel.READ_COMMITTED
+    [answer] = deployment.admin.list_offsets(asked, isolation_level=level).values()
+    return answer.result().offset
+
+
+def measure(deployment, command_for, records):
+    """Records a second from a tenth of the input to its end, and CPU of the whole run."""
+    output = f"out-{uuid.uuid4().hex[:8]}"
+    deployment.create(output)
+    process = subprocess.Popen(command_for(output), stderr=subprocess.DEVNULL)
+    try:
+        deadline, start, done = time.monotonic() + TIMEOUT_S, None, 0
+        while done < records:
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"{process.args} stalled at {done} records")
+            time.sleep(0.02)
+            done, now = committed(deployment, output), time.monotonic()
+            if start is None and done >= records / 10:
+                start = done, now
+    finally:
+        process.kill()
+        usage = os.wait4(process.pid, 0)[2]
+    deployment.delete(output)
+    cpu_us = (usage.ru_utime + usage.ru_stime) / records * 1e6
+    return (done - start[0]) / (now - start[1]), cpu_us
+
+
+def compare(deployment, records, runs):
+    service = [COMMAND, "run", *deployment.flags, "--k", str(K)]
+    service += ["--http-host", "127.0.0.1", "--http-port", "0"]
+    copy = [sys.executable, "-m", "benchmarks.copy_loop", deployment.brokers, deployment.input]
+    contenders = {
+        "copy loop": lambda output: [*copy, output],
+        "streammeans": lambda output: [*service, "--group", output, "--output-topic", output],
+    }
+    results = {name: [] for name in contenders}
+    for _ in range(1 + runs):
+        for name, command_for in contenders.items():
+            results[name].append(measure(deployment, command_for, records))
+
+    medians = {}
+    for name, (_, *measured) in results.items():  # the first round warms the broker's JIT
+        rates, cpu_us = zip(*measured, strict=True)
+        medians[name] = statistics.median(rates)
+        print(
+            f"  {name:12} {medians[name]:9,.0f} records/s "
+            f"({min(rates):,.0f} to {max(rates):,.0f}), "
+            f"{statistics.median(cpu_us):.2f} µs of CPU a record"
+        )
+    print(f"  ratio {medians['streammeans'] / medians['copy loop']:.0%}", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--records", type=int, default=3_000_000)
+    parser.add_argument("--runs", type=int, default=5)
+    arguments = parser.parse_args()
+    rows = blobs(DISTINCT_RECORDS, k=K, d=FEATURES)[0]
+    repeats = max(1, arguments.records // DISTINCT_RECORDS)
+    with real_broker() as brokers:
+        for shape, values in {"objects": as_objects(rows), "arrays": as_arrays(rows)}.items():
+            deployment = Deployment(brokers, folder=None)
+            deployment.create()
+            for _ in range(repeats):
+                deployment.send(values, key=b"device-0001")
+            print(f"JSON {shape} of {statistics.mean(map(len, values)):.0f} bytes:")
+            compare(deployment, repeats * DISTINCT_RECORDS, arguments.runs)
+            deployment.delete(deployment.input)
+
+
+if __name__ == "__main__":
+    main()
