@@ -78,7 +78,7 @@ def _dict_reader(names: Sequence[str]) -> Reader:
     decoder = msgspec.json.Decoder(record)
 
     def read(value: bytes) -> Iterable[float]:
-        row = decoder.decode(value)
+        row: Any = decoder.decode(value)
         return [row[name] for name in names]
 
     return lambda values: map(read, values)
