@@ -16,7 +16,7 @@ from processor.settings import GroupSettings
 
 def copy(brokers, source, target):
     settings = GroupSettings(brokers=brokers, input_topic=source, group=target)
-    consumer = clients.group_consumer(settings)
+    consumer = clients.group_consumer(settings, "copy")
     producer = clients.producer(settings, {"transactional.id": target})
     producer.init_transactions()
     producer.list_topics(target)

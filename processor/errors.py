@@ -1,5 +1,5 @@
 """The one exception that reaches users."""
 
 
-class UserError(Exception):
+class UserError(ValueError):
     """Something only the user can put right. Commands print it without a traceback."""

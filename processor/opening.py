@@ -2,66 +2,114 @@
 
 import logging
 from collections import Counter
+from dataclasses import replace
 from heapq import heappop, heappush
+from typing import NamedTuple
 
-from processor.features.layout import Layout, commonest
-from processor.formats import json_input
-from processor.formats.records import Batch, without
-from processor.model.generation import Generation
+import numpy as np
+
+from processor.arrays import Floats
+from processor.errors import UserError
+from processor.features.layout import Layout, candidates
+from processor.formats import event_time, json_input
+from processor.formats.records import Batch
+from processor.model.ids import Event
+from processor.model.model import Model
 from processor.model.recipe import Recipe
-from processor.model.warm_up import warm_up
+from processor.model.sample import wanted_rows
 
 log = logging.getLogger(__name__)
 
 MAX_BYTES = 64 * 2**20
 
 
+class _Record(NamedTuple):
+    negated_rank: int  # among its partition's usable records
+    negated_partition: int
+    offset: int
+    value: bytes
+    layout: Layout
+
+
 class Opening:
     """Keeps the earliest usable records, evenly from all partitions however they arrive."""
 
     def __init__(self, recipe: Recipe) -> None:
-        self.recipe = recipe
         self.full_partitions: set[int] = set()
-        self._wanted_rows = max(4096, 128 * recipe.k)
+        self._features, self._wanted_rows = recipe.features, wanted_rows(recipe.k)
         # Some will not fit the layout that wins. Spares keep those from changing the model.
         self._capacity = self._wanted_rows * 5 // 4
-        self._latest_first: list[tuple[int, int, bytes, Layout]] = []
+        self._latest_first: list[_Record] = []
         self._bytes = 0
         self._taken: Counter[int] = Counter()
+
+    @staticmethod
+    def may_be_incomplete(model: Model) -> bool:
+        """Whether the stream is so young that its features may yet turn out to be others."""
+        return not model.generation or model.records < wanted_rows(model.recipe.k)
 
     def __len__(self) -> int:
         return len(self._latest_first)
 
     def add(self, batch: Batch) -> None:
-        for value in without(batch.values, batch.rejections):
+        for position, value in enumerate(batch.values):
             if batch.partition in self.full_partitions:
                 return
-            layout = json_input.layout_of(value, self.recipe.features)
+            layout = batch.rejections.get(position) or json_input.layout_of(value, self._features)
             if isinstance(layout, Layout):
-                self._keep(batch.partition, value, layout)
+                self._keep(batch.partition, batch.offsets[position], value, layout)
 
-    def _keep(self, partition: int, value: bytes, layout: Layout) -> None:
+    def _keep(self, partition: int, offset: int, value: bytes, layout: Layout) -> None:
         self._taken[partition] += 1
-        heappush(self._latest_first, (-self._taken[partition], -partition, value, layout))
+        heappush(
+            self._latest_first, _Record(-self._taken[partition], -partition, offset, value, layout)
+        )
         self._bytes += len(value)
         while len(self) > self._capacity or self._bytes > MAX_BYTES:
-            _, negated_partition, dropped, _ = heappop(self._latest_first)
-            self._bytes -= len(dropped)
-            self.full_partitions.add(-negated_partition)
+            dropped = heappop(self._latest_first)
+            self._bytes -= len(dropped.value)
+            self.full_partitions.add(-dropped.negated_partition)
 
-    def make_generation(self, previous: Generation | None = None) -> Generation:
-        """Needs at least one record."""
+    def choose_layout(self, is_final: bool) -> Layout:
+        """Needs at least one record. `is_final` says that no later look will follow."""
         records = sorted(self._latest_first, reverse=True)
-        layout = commonest(layout for *_, layout in records)
-        values = [value for _, _, value, _ in records]
-        rows, _ = json_input.decode(Batch(0, range(len(values)), values), layout)
-        rows = rows[: self._wanted_rows]
-        generation = warm_up(rows, layout, self.recipe, previous, not self.full_partitions)
-        log.info(
-            "Generation %d: %d clusters from %d records. Features: %s",
-            generation.number,
-            len(generation.ids),
-            len(rows),
-            f"arrays of {len(layout.names)}" if layout.is_array else list(layout.names),
-        )
-        return generation
+        time = event_time.find([record.value for record in records])
+        options = [
+            # A time is no feature, unless it is all there is or was asked for.
+            layout if self._features or not time else _without(layout, time.name)
+            for layout in candidates(record.layout for record in records)
+        ]
+        tables = [self._decode(layout)[0] for layout in options]
+        # A field that is text in many records would turn them all into dead letters.
+        enough = 0.9 * max(map(len, tables))
+        best = next(index for index, rows in enumerate(tables) if len(rows) >= enough)
+        layout = options[best]
+        for column in np.flatnonzero(np.isnan(tables[best]).all(axis=0)) if self._features else ():
+            message = f"--features names {layout.names[column]!r}, but no record so far has it."
+            if is_final:
+                raise UserError(message)
+            log.warning(message)
+        return replace(layout, time=time)
+
+    def warm_up(self, model: Model, layout: Layout) -> list[Event]:
+        rows, records = self._decode(layout)
+        rows, records = rows[: self._wanted_rows], records[: self._wanted_rows]
+        log.info("Warming up on %d records. %s", len(rows), describe(layout))
+        last_offsets = {-record.negated_partition: record.offset for record in records}
+        return model.warm_up(rows, layout, last_offsets)
+
+    def _decode(self, layout: Layout) -> tuple[Floats, list[_Record]]:
+        records = sorted(self._latest_first, reverse=True)
+        values = [record.value for record in records]
+        rows, rejections = json_input.decode(Batch(0, range(len(values)), values), layout)
+        return rows, [record for at, record in enumerate(records) if at not in rejections]
+
+
+def describe(layout: Layout) -> str:
+    features = f"arrays of {len(layout.names)}" if layout.is_array else list(layout.names)
+    return f"Features: {features}" + (f". Time: {layout.time.name!r}" if layout.time else "")
+
+
+def _without(layout: Layout, name: str) -> Layout:
+    rest = tuple(other for other in layout.names if other != name)
+    return replace(layout, names=rest) if rest and not layout.is_array else layout

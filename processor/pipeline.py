@@ -1,57 +1,75 @@
 """Decode, learn, encode: the one path that topics and files share."""
 
+import math
+import time
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
-from processor.formats import json_input, json_output
+from processor.features.layout import Layout
+from processor.formats import event_time, json_input, json_output
 from processor.formats.records import Batch, Rejection, without
 from processor.model.model import Model
-from processor.model.recipe import Recipe
+
+# A record from further in the future than this has a broken clock.
+MAX_AHEAD_S = 86_400
 
 
 @dataclass(frozen=True)
 class Result:
-    """Each record of a batch has either an output or a rejection."""
+    """A stretch of a batch. Each of its records has either an output or a rejection."""
 
+    span: slice
     outputs: list[bytes | None]
-    rejections: dict[int, Rejection]  # by position
-    cost: float = 0.0  # the sum of squared distances
+    rejections: dict[int, Rejection]  # by position in the batch
+    cost: float = 0.0
 
 
-def process(batch: Batch, model: Model, recipe: Recipe) -> Result | None:
-    """Account for every record, and move the batch's shard past them.
+def must_wait(batch: Batch, model: Model) -> bool:
+    """Good records wait for the first generation. Those that no model could label need not."""
+    if model.generation:
+        return False
+    return len(json_input.hopeless(batch, model.recipe.features)) < len(batch.values)
 
-    Returns None, with nothing changed, if a record has to wait for the first generation.
+
+def process(batch: Batch, model: Model) -> Iterator[Result]:
+    """Account for every record, moving the batch's shard past each stretch as it is yielded.
+
+    After each, the caller reviews the model if that is due.
     """
-    result = _label(batch, model) if model.generation else _reject_all(batch, recipe)
-    if result:
-        model.shard(batch.partition).next_offset = batch.offsets[-1] + 1
-    return result
-
-
-def _label(batch: Batch, model: Model) -> Result:
-    assert model.generation
-    rows, rejections = json_input.decode(batch, model.generation.layout)
-    assignments = model.learn(batch.partition, rows)
-    outputs: list[bytes | None] = [
-        *json_output.encode(
-            assignments,
-            model.generation.number,
-            batch.partition,
-            without(batch.offsets, rejections),
-            without(batch.values, rejections),
+    shard, size = model.shard(batch.partition), len(batch.values)
+    if not model.generation:
+        shard.next_offset = batch.offsets[-1] + 1
+        yield Result(
+            slice(0, size), [None] * size, json_input.hopeless(batch, model.recipe.features)
         )
-    ]
-    for position in sorted(rejections):
-        outputs.insert(position, None)
-    return Result(outputs, rejections, float((assignments.distances**2).sum()))
+        return
+
+    layout = model.generation.layout
+    rows, rejections = json_input.decode(batch, layout)
+    positions = without(range(size), rejections)
+    offsets, values = without(batch.offsets, rejections), without(batch.values, rejections)
+    start = done = 0
+    while start < size:
+        time_s = partial(_time_s, batch, layout, positions[done:])
+        learned = model.learn(batch.partition, rows[done:], time_s)
+        outputs: list[bytes | None] = [
+            *json_output.encode(learned, batch.partition, offsets[done:], values[done:])
+        ]
+        done += len(outputs)
+        stop = positions[done] if done < len(rows) else size
+        rejected = {at: rejections[at] for at in sorted(rejections) if start <= at < stop}
+        for position in rejected:
+            outputs.insert(position - start, None)
+        shard.next_offset = batch.offsets[stop - 1] + 1
+        yield Result(slice(start, stop), outputs, rejected, learned.cost)
+        start = stop
 
 
-def _reject_all(batch: Batch, recipe: Recipe) -> Result | None:
-    """Records that no model could label need not wait for one."""
-    rejections = {}
-    for position, value in enumerate(batch.values):
-        verdict = batch.rejections.get(position) or json_input.layout_of(value, recipe.features)
-        if not isinstance(verdict, Rejection):
-            return None
-        rejections[position] = verdict
-    return Result([None] * len(batch.values), rejections)
+def _time_s(batch: Batch, layout: Layout, positions: Sequence[int], row: int) -> float:
+    """A record's own time if it has such a field, else Kafka's. A file may have neither."""
+    if layout.time:
+        seconds = event_time.read(batch.values[positions[row]], layout.time)
+    else:
+        seconds = batch.timestamps_ms[positions[row]] / 1000 if batch.timestamps_ms else 0
+    return seconds if 0 < seconds < time.time() + MAX_AHEAD_S else math.nan

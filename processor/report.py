@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from processor.model.ids import Event
 from processor.model.model import Snapshot
 from processor.pipeline import Result
 
@@ -13,6 +14,7 @@ class Tally:
 
     outcomes: Counter[str] = field(default_factory=Counter)
     cost: float = 0.0
+    events: list[Event] = field(default_factory=list)
 
     def add(self, result: Result) -> None:
         self.outcomes["labelled"] += len(result.outputs) - len(result.rejections)

@@ -1,10 +1,11 @@
 """Every option, declared once. Flags, environment variables and TOML keys derive from these."""
 
 import tomllib
+from dataclasses import fields
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 from pydantic_settings import (
     BaseSettings,
     InitSettingsSource,
@@ -21,7 +22,17 @@ ENV_PREFIX = "STREAMMEANS_"
 KafkaName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]+$")]
 
 
-def _split_names(value: Any) -> Any:
+def _in_a_folder(path: Path) -> Path:
+    """Checked before the work, so that it is not lost."""
+    if not path.parent.is_dir():
+        raise ValueError(f"there is no folder {path.parent}")
+    return path
+
+
+NewFile = Annotated[Path, AfterValidator(_in_a_folder)]
+
+
+def _split(value: Any) -> Any:
     return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
 
 
@@ -46,14 +57,14 @@ class Settings(BaseSettings):
         return init_settings, env_settings, from_file
 
 
-class ModelSettings(Settings):
-    k: int = Field(8, ge=1, le=4096, description="number of clusters")
-    features: Annotated[tuple[str, ...] | None, NoDecode, BeforeValidator(_split_names)] = Field(
+class DataSettings(Settings):
+    features: Annotated[tuple[str, ...] | None, NoDecode, BeforeValidator(_split)] = Field(
         None, min_length=1, description="fields to cluster on, as a,b (default: all numeric ones)"
     )
     scale: Literal["auto", "none"] = Field(
         "auto", description="auto makes features in different units weigh alike; none does not"
     )
+    distance: str = Field("euclidean", description="euclidean, manhattan, cosine or minkowski:P")
     seed: int = Field(0, ge=0, lt=2**63, description="seed of every random choice")
 
     @field_validator("features")
@@ -63,9 +74,39 @@ class ModelSettings(Settings):
             raise ValueError("a field is named twice")
         return names
 
+    @model_validator(mode="after")
+    def _makes_a_recipe(self) -> Self:
+        _ = self.recipe
+        return self
+
     @property
     def recipe(self) -> Recipe:
-        return Recipe(self.k, self.features, self.scale, self.seed)
+        chosen = self.model_dump(include={field.name for field in fields(Recipe)})
+        return Recipe(
+            **{name: value for name, value in chosen.items() if (name, value) != ("k", "auto")}
+        )
+
+
+class SizedSettings(DataSettings):
+    k: Annotated[int, Field(ge=1, le=4096)] | Literal["auto"] = Field(
+        "auto", description="number of clusters, or auto"
+    )
+
+
+class ModelSettings(SizedSettings):
+    half_life: str = Field(
+        "7d", description="how soon it forgets: an event time such as 12h, 5000records, or off"
+    )
+    algorithm: Literal["repair", "textbook"] = Field(
+        "repair", description="repair, or textbook for no scaling, forgetting or repair"
+    )
+    learning_rate: Annotated[tuple[float, float] | None, NoDecode, BeforeValidator(_split)] = Field(
+        None, description="C,T0 makes the textbook's step C/(T0 + t) instead of the running mean"
+    )
+
+
+class StartSettings(ModelSettings):
+    model: Path | None = Field(None, description="model file to start from")
 
 
 class InputSettings(Settings):
@@ -84,7 +125,7 @@ class GroupSettings(InputSettings):
     )
 
     @model_validator(mode="after")
-    def _name_the_group(self) -> "GroupSettings":
+    def _name_the_group(self) -> Self:
         self.group = self.group or f"streammeans-{self.input_topic}"
         return self
 
@@ -93,7 +134,7 @@ class GroupSettings(InputSettings):
         return f"{self.group}.state"
 
 
-class ServiceSettings(ModelSettings, GroupSettings):
+class ServiceSettings(StartSettings, GroupSettings):
     output_topic: KafkaName = Field(
         "",
         validate_default=False,
@@ -103,19 +144,43 @@ class ServiceSettings(ModelSettings, GroupSettings):
     http_port: int = Field(8000, ge=0, le=65535, description="its port; 0 takes a free one")
 
     @model_validator(mode="after")
-    def _name_the_output(self) -> "ServiceSettings":
+    def _name_the_output(self) -> Self:
         self.output_topic = self.output_topic or f"{self.group}.clusters"
-        if len({self.input_topic, self.output_topic, self.state_topic, self.dead_letter_topic}) < 4:
-            raise ValueError("the input, output, state and dead-letter topics must all differ")
+        own = {self.state_topic, self.events_topic, self.dead_letter_topic}
+        if len({self.input_topic, self.output_topic} - own) < 2:
+            raise ValueError("the input, the output and the service's own topics must all differ")
         return self
+
+    @property
+    def events_topic(self) -> str:
+        return f"{self.group}.events"
 
     @property
     def dead_letter_topic(self) -> str:
         return f"{self.group}.dead-letters"
 
 
-class ClusterSettings(ModelSettings):
-    save_model: Path | None = Field(None, description="write the final model to this JSON file")
+class SaveSettings(Settings):
+    save_model: NewFile | None = Field(None, description="write the final model to this JSON file")
+
+
+class PlotSettings(Settings):
+    plot: NewFile | None = Field(None, description="draw a picture in this PNG, SVG or PDF file")
+
+
+class ClusterSettings(SaveSettings, StartSettings):
+    events: NewFile | None = Field(None, description="write events to this JSON Lines file")
+
+
+class FitSettings(PlotSettings, SaveSettings, SizedSettings):
+    init: Literal["search", "k-means++", "random"] = Field(
+        "search", description="the start: k-means++, random, or search to improve on k-means++"
+    )
+    max_iterations: int = Field(300, ge=1, description="the limit on Lloyd's iterations")
+
+
+class ElbowSettings(PlotSettings, DataSettings):
+    max_k: int = Field(64, ge=2, le=4096, description="the largest k to try")
 
 
 class DemoSettings(ModelSettings):
@@ -129,7 +194,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise UserError(f"{path} is not valid TOML: {error}") from error
     options = {name.replace("-", "_"): value for name, value in table.items()}
-    known = ServiceSettings.model_fields | ClusterSettings.model_fields | DemoSettings.model_fields
-    if unknown := options.keys() - known.keys():
+    kinds = (ServiceSettings, ClusterSettings, FitSettings, ElbowSettings, DemoSettings)
+    if unknown := options.keys() - {name for kind in kinds for name in kind.model_fields}:
         raise UserError(f"{path} has unknown options: {', '.join(sorted(unknown))}")
     return options

@@ -1,29 +1,34 @@
+import json
 import random
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from processor.errors import UserError
 from processor.formats.records import Batch
+from processor.model.model import Model
 from processor.model.recipe import Recipe
 from processor.opening import Opening
 from processor.state import model_file
 from tests.support.data import as_arrays, as_objects, blobs, run_pipeline, same_grouping
 
-ROWS, TRUTH = blobs(7000)
+ROWS, TRUTH = blobs(14_000)
 VALUES = as_objects(ROWS)
 
 
 def test_it_finds_the_groups_from_the_first_record_on():
     outputs, snapshot = run_pipeline(VALUES, Recipe(k=4))
     assert same_grouping([output["cluster"] for output in outputs], TRUTH)
-    assert [output["offset"] for output in outputs] == list(range(7000))
-    assert snapshot.counts.sum() == 7000
+    assert [output["offset"] for output in outputs] == list(range(14_000))
+    assert snapshot.counts.sum() == 14_000
 
 
-@pytest.mark.parametrize("size", [1, 37, 7000])
+@pytest.mark.parametrize("size", [1, 37, 14_000])
 def test_batching_changes_nothing(size):
-    outputs, snapshot = run_pipeline(VALUES, Recipe(k=6), size)
-    expected, expected_snapshot = run_pipeline(VALUES, Recipe(k=6))
+    values, recipe = as_objects(ROWS[TRUTH.argsort()]), Recipe(k=6, half_life="2000records")
+    outputs, snapshot = run_pipeline(values, recipe, size)
+    expected, expected_snapshot = run_pipeline(values, recipe)
+    assert snapshot.generation.number > 2
     assert outputs == expected
     assert model_file.dumps(snapshot) == model_file.dumps(expected_snapshot)
 
@@ -51,12 +56,68 @@ def test_a_file_with_nothing_to_cluster_is_an_error():
 
 
 def test_warm_up_draws_evenly_from_partitions_that_arrive_one_after_another():
-    def generation(order):
-        opening = Opening(Recipe(k=3))
+    def centroids(order):
+        opening, model = Opening(Recipe(k=3)), Model(Recipe(k=3))
         for partition in order:
-            opening.add(Batch(partition, range(6000), [b"[%d]" % partition] * 6000))
-        return opening.make_generation()
+            opening.add(Batch(partition, range(11_000), [b"[%d]" % partition] * 11_000))
+        opening.warm_up(model, opening.choose_layout(is_final=True))
+        return model.snapshot().centroids.ravel().tolist()
 
-    forward, backward = generation([0, 1, 2]), generation([2, 1, 0])
-    assert sorted(forward.centroids.ravel()) == pytest.approx([0, 1, 2])
-    assert forward.centroids.tolist() == backward.centroids.tolist()
+    assert sorted(centroids([0, 1, 2])) == pytest.approx([0, 1, 2])
+    assert centroids([0, 1, 2]) == centroids([2, 1, 0])
+
+
+def test_a_field_that_is_often_text_is_no_feature():
+    values = [b'{"t":%d,"code":%s}' % (n, b'"E1"' if n % 2 else b"7") for n in range(100)]
+    outputs, snapshot = run_pipeline(values, Recipe(k=2))
+    assert (len(outputs), snapshot.generation.layout.names) == (100, ("t",))
+
+
+def test_a_named_feature_that_no_record_has_is_an_error():
+    with pytest.raises(UserError, match="'x9'"):
+        run_pipeline(VALUES[:10], Recipe(features=("x0", "x9")))
+
+
+def two_eras(stamp):
+    """A regime at 0 for ten weeks of hourly records, then one at 50."""
+    start = datetime(2021, 3, 1, tzinfo=UTC)
+    return [
+        json.dumps(
+            stamp(start + timedelta(hours=hour)) | {"x": 50 * (hour > 1680) + hour % 3}
+        ).encode()
+        for hour in range(3360)
+    ]
+
+
+@pytest.mark.parametrize(
+    "stamp",
+    [
+        lambda at: {"ts": int(at.timestamp())},
+        lambda at: {"created_at": at.timestamp() * 1000},
+        lambda at: {"when": f"{at:%Y/%m/%d %H:%M}"},
+        lambda at: {"when": f"{at:%d.%m.%Y %H:%M:%S}"},
+        lambda at: {"when": f"{at:%m/%d/%y %I:%M %p}"},
+        lambda at: {"when": f"{at:%d %b %Y %H:%M}"},
+    ],
+)
+def test_a_time_field_in_any_spelling_drives_forgetting_and_is_no_feature(stamp):
+    _, iso = run_pipeline(two_eras(lambda at: {"when": at.isoformat()}), Recipe(k=1))
+    _, other = run_pipeline(two_eras(stamp), Recipe(k=1))
+    assert iso.centroids.item() == pytest.approx(51, abs=0.5)
+    assert other.centroids.tolist() == iso.centroids.tolist()
+
+
+def test_a_file_without_a_time_is_never_forgotten():
+    _, snapshot = run_pipeline(two_eras(lambda _: {}), Recipe(k=1, half_life="1s"))
+    assert snapshot.centroids.item() == pytest.approx(26, abs=0.1)
+
+
+def test_times_far_in_the_future_are_ignored():
+    values = two_eras(lambda at: {"when": at.replace(year=2321).isoformat()})
+    assert run_pipeline(values, Recipe(k=1))[1].centroids.item() == pytest.approx(26, abs=0.1)
+
+
+def test_a_date_that_reads_both_ways_is_named(caplog):
+    values = [b'{"day":"01/02/2024 10:%02d","x":1}' % minute for minute in range(60)]
+    assert run_pipeline(values, Recipe())[1].generation.layout.time is None
+    assert "either number may be the day" in caplog.text

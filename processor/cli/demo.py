@@ -20,8 +20,6 @@ def main(settings: DemoSettings, arguments: Namespace) -> None:
         batches = read_batches(arguments.file)
     else:
         batches = sensors.readings(math.ceil(settings.duration / ROUND_S), settings.seed)
-        if "k" not in settings.model_fields_set:
-            settings.k = len(sensors.REGIMES)
         console.print(
             f"{sensors.PUMPS} simulated pumps send readings to an embedded Kafka broker for "
             f"{settings.duration:g} s.\n"

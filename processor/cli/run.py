@@ -6,6 +6,7 @@ import socket
 from argparse import Namespace
 
 from processor.cli.signals import stop_event
+from processor.cli.start import load_start
 from processor.kafka import errors, topics
 from processor.kafka.loop import Service
 from processor.observe.metrics import Metrics
@@ -16,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 def main(settings: ServiceSettings, _: Namespace) -> None:
-    stop, metrics = stop_event(), Metrics()
+    stop, metrics, known = stop_event(), Metrics(), load_start(settings)
     # Batches are short-lived and hold no cycles; by default each would set off collections.
     gc.set_threshold(100_000)
     with (
@@ -26,5 +27,5 @@ def main(settings: ServiceSettings, _: Namespace) -> None:
         log.info("Metrics are at http://%s:%d/metrics", settings.http_host, port)
         # No two live processes can hold the same port of the same host.
         replica = f"{socket.gethostname()}-{settings.http_host}-{port}"
-        Service(settings, topics.prepare(settings), replica, metrics.observe).run(stop)
+        Service(settings, topics.prepare(settings), replica, metrics.observe, known).run(stop)
     log.info("Stopped")

@@ -2,11 +2,72 @@
 
 import numpy as np
 
-from processor.arrays import Floats
+from processor.arrays import Floats, Ints
+
+MIN_COMPANY = 5  # fewer readings than this are a glitch, not a regime
+WILD_RANGES = 3.0  # how far outside a column's bulk a value is left out, in widths of the bulk
+EMBEDDING_WIDTH = 32
+EMBEDDING_SPREAD_RATIO = 5.0
 
 
-def measure_scale(rows: Floats) -> Floats:
-    """Each column's standard deviation, so that mixed units weigh alike; 1 if it is constant."""
+def measure_scale(rows: Floats, weights: Floats) -> Floats:
+    """Each column's standard deviation without its wild readings; 0 if it is constant.
+
+    An embedding's is 1 throughout: its geometry is the point.
+    """
+    low, high = _bulk(rows, weights)
+    margin = WILD_RANGES * (high - low)
+    counted = (rows >= low - margin) & (rows <= high + margin)
+    cell_weights = counted * weights[:, None]
+    totals = np.maximum(cell_weights.sum(axis=0), 1e-300)
     # Without the shift, rounding in the mean would give a constant column a tiny spread.
-    spread: Floats = (rows - rows[0]).std(axis=0)
-    return np.where(spread > 0, spread, 1.0)
+    shifted = np.where(counted, rows - low, 0.0)
+    shifted -= (shifted * cell_weights).sum(axis=0) / totals
+    spread: Floats = np.sqrt((shifted**2 * cell_weights).sum(axis=0) / totals)
+    return np.ones_like(spread) if _is_embedding(rows, spread) else spread
+
+
+def inverse(scale: Floats) -> Floats:
+    """What to multiply a gap by. A constant column counts for nothing."""
+    return np.divide(1, scale, out=np.zeros_like(scale), where=scale > 0)
+
+
+def resample(weights: Floats, count: int = 1024) -> Ints:
+    """Evenly spaced draws by weight, so that plain statistics of them are weighted ones."""
+    cumulative = weights.cumsum()
+    drawn: Ints = cumulative.searchsorted((np.arange(count) + 0.5) / count * cumulative[-1])
+    return drawn
+
+
+def tail_share(weights: Floats) -> float:
+    """How much to trim from a tail to be rid of a reading or two; 0 if there are too few."""
+    share = max(0.01, 1.5 * float(weights.max() / weights.sum()))
+    return share if share < 0.2 else 0.0
+
+
+def _bulk(rows: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Each column's range without its tails; NaN if it has no value."""
+    trim = tail_share(weights)
+    low, high = _inner_range(rows[resample(weights)], trim, count=0)
+    # A column that rarely moves, or has only begun to, is flat in the middle.
+    flat = ~(high > low)
+    low[flat], high[flat] = _inner_range(rows[:, flat], 0, count=MIN_COMPANY - 1 if trim else 0)
+    return low, high
+
+
+def _inner_range(rows: Floats, share: float, count: int) -> tuple[Floats, Floats]:
+    ordered, columns = np.sort(rows, axis=0), np.arange(rows.shape[1])
+    present = (~np.isnan(rows)).sum(axis=0)
+    cut = np.minimum(np.ceil(present * share).astype(int) + count, np.maximum(present - 1, 0) // 2)
+    return ordered[cut, columns], ordered[present - 1 - cut, columns]
+
+
+def _is_embedding(rows: Floats, spread: Floats) -> bool:
+    """Many columns, and either rows of one length or columns of about one spread."""
+    if len(spread) < EMBEDDING_WIDTH:
+        return False
+    lengths = np.sqrt(np.nansum(rows * rows, axis=1))
+    if np.median(np.abs(lengths - 1)) < 0.01:
+        return True
+    low, middle, high = np.quantile(spread, [0.02, 0.5, 1])
+    return bool(high < middle * EMBEDDING_SPREAD_RATIO and middle < low * EMBEDDING_SPREAD_RATIO)

@@ -1,5 +1,6 @@
 """Feature vectors as JSON: a bare array of numbers, or an object's numeric fields."""
 
+import math
 import struct
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
@@ -13,34 +14,51 @@ from processor.arrays import Floats
 from processor.features.layout import MAX_FEATURES, MAX_MAGNITUDE, Layout, array_layout
 from processor.formats.records import Batch, Reason, Rejection
 
-Number = Annotated[float, msgspec.Meta(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
-Reader = Callable[[Iterable[bytes]], Iterator[Iterable[float]]]
+Number = Annotated[float, msgspec.Meta(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)] | None
+Reader = Callable[[Iterable[bytes]], Iterator[Sequence[float | None]]]
 
 UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
 def decode(batch: Batch, layout: Layout) -> tuple[Floats, dict[int, Rejection]]:
-    """Return a row for each good record, and by position why each other has none."""
+    """Return a row for each good record, NaN where missing, and why each other has none."""
     values, rejections = batch.values, dict(batch.rejections)
     if rejections or not all(map(bytes.isascii, values)):
         values = [
             value if position not in rejections and _is_utf8(value) else b""
             for position, value in enumerate(values)
         ]
-    width = len(layout.names)
-    packed = starmap(struct.Struct(f"{width}d").pack, _reader(layout)(values))
-    rows: list[bytes] = []
-    failures = 0
-    # The iterators run without Python code between records, and resume after a bad one.
-    while len(rows) + failures < len(values):
+    read, width = _reader(layout), len(layout.names)
+    pack = struct.Struct(f"{width}d").pack
+    packed, blank = starmap(pack, read(values)), pack(*[math.nan] * width)
+    pieces: list[bytes] = []
+    errors: dict[int, Exception] = {}
+    # The iterators run without Python code between records, and resume after an unusual one.
+    while len(pieces) < len(values):
         try:
-            rows.extend(packed)
+            pieces.extend(packed)
+        except struct.error:  # a null
+            pieces.append(np.array(next(read([values[len(pieces)]])), float).tobytes())
         except UNREADABLE as error:
-            position = len(rows) + failures
-            failures += 1
-            if position not in rejections:
-                rejections[position] = _explain(batch.values[position], layout, error)
-    return np.frombuffer(b"".join(rows)).reshape(-1, width), rejections
+            errors[len(pieces)] = error
+            pieces.append(blank)
+    rows = np.frombuffer(b"".join(pieces)).reshape(-1, width).copy()
+    if not np.isnan(rows[:, 0]).any():
+        return rows, rejections
+    is_blank = np.isnan(rows).all(axis=1)
+    for position in np.flatnonzero(is_blank).tolist():
+        if position not in rejections:
+            rejections[position] = _explain(batch.values[position], layout, errors.get(position))
+    return rows[~is_blank], rejections
+
+
+def hopeless(batch: Batch, features: tuple[str, ...] | None) -> dict[int, Rejection]:
+    """By position, the records that no model could label."""
+    verdicts = (
+        batch.rejections.get(position) or layout_of(value, features)
+        for position, value in enumerate(batch.values)
+    )
+    return {at: verdict for at, verdict in enumerate(verdicts) if isinstance(verdict, Rejection)}
 
 
 def layout_of(value: bytes, features: tuple[str, ...] | None) -> Layout | Rejection:
@@ -50,10 +68,11 @@ def layout_of(value: bytes, features: tuple[str, ...] | None) -> Layout | Reject
         return layout
     try:
         value.decode()
-        next(_reader(layout)([value]))
+        row = next(_reader(layout)([value]))
     except UNREADABLE as error:
         return _explain(value, layout, error)
-    return layout
+    has_value = any(number is not None and not math.isnan(number) for number in row)
+    return layout if has_value else _explain(value, layout, None)
 
 
 @lru_cache(maxsize=64)
@@ -64,7 +83,7 @@ def _reader(layout: Layout) -> Reader:
         return lambda values: map(array.decode, values)
     attributes = {f"field_{column}": name for column, name in enumerate(layout.names)}
     try:
-        fields = [(attribute, Number) for attribute in attributes]
+        fields = [(attribute, Number, math.nan) for attribute in attributes]
         record = msgspec.defstruct("Record", fields, rename=attributes, gc=False)
     except ValueError:
         return _dict_reader(layout.names)
@@ -74,12 +93,12 @@ def _reader(layout: Layout) -> Reader:
 
 def _dict_reader(names: Sequence[str]) -> Reader:
     """Slower, for names with quotes or backslashes, which a struct cannot have."""
-    record: Any = TypedDict("Record", dict.fromkeys(names, Number))  # type: ignore[misc]
+    record: Any = TypedDict("Record", dict.fromkeys(names, Number), total=False)  # type: ignore[misc]
     decoder = msgspec.json.Decoder(record)
 
-    def read(value: bytes) -> Iterable[float]:
+    def read(value: bytes) -> Sequence[float | None]:
         row: Any = decoder.decode(value)
-        return [row[name] for name in names]
+        return [row.get(name) for name in names]
 
     return lambda values: map(read, values)
 
@@ -116,7 +135,7 @@ def _numbers_in(value: bytes) -> Layout | Rejection:
     return Layout(names) if isinstance(record, dict) else array_layout(width)
 
 
-def _explain(value: bytes, layout: Layout, error: Exception) -> Rejection:
+def _explain(value: bytes, layout: Layout, error: Exception | None) -> Rejection:
     found = _numbers_in(value)
     if isinstance(found, Rejection):
         return found
@@ -124,4 +143,4 @@ def _explain(value: bytes, layout: Layout, error: Exception) -> Rejection:
         return Rejection(
             Reason.WRONG_LENGTH, f"{len(found.names)} values; the model has {len(layout.names)}"
         )
-    return Rejection(Reason.WRONG_FIELDS, str(error))
+    return Rejection(Reason.WRONG_FIELDS, str(error or f"it has none of {list(layout.names[:5])}"))

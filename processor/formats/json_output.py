@@ -26,18 +26,17 @@ _encode = msgspec.json.Encoder().encode
 
 def encode(
     assignments: Assignments,
-    generation: int,
     partition: int,
     offsets: Sequence[int],
     inputs: Sequence[bytes],
 ) -> list[bytes]:
-    """`inputs` must be valid JSON: they are embedded byte for byte."""
+    """An output for each assignment. `inputs`, valid JSON, are embedded byte for byte."""
     outputs = map(
         Output,
         assignments.ids.tolist(),
         assignments.distances.tolist(),
         assignments.outliers.tolist(),
-        repeat(generation),
+        repeat(assignments.generation),
         repeat(partition),
         offsets,
         map(msgspec.Raw, inputs),

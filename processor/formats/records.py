@@ -37,6 +37,7 @@ class Batch:
     values: list[bytes]
     # By position: records that their source has already turned away.
     rejections: dict[int, Rejection] = field(default_factory=dict)
+    timestamps_ms: Sequence[int] = ()  # a file has none
 
 
 def without(items: Sequence[T], positions: Collection[int]) -> Sequence[T]:

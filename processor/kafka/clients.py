@@ -46,8 +46,8 @@ def admin(settings: InputSettings) -> AdminClient:
     return AdminClient(_config(settings, {}))
 
 
-def group_consumer(settings: GroupSettings) -> Consumer:
-    defaults = dict(_CONSUMER_DEFAULTS)
+def group_consumer(settings: GroupSettings, client_id: str) -> Consumer:
+    defaults = _CONSUMER_DEFAULTS | {"client.id": client_id}
     if settings.kafka.get("group.protocol") == "consumer":
         # Under the new protocol these belong to the broker.
         del defaults["session.timeout.ms"], defaults["heartbeat.interval.ms"]

@@ -30,5 +30,6 @@ def topics(settings: ServiceSettings) -> Topics:
         source=settings.input_topic,
         output=topic(settings.output_topic),
         dead_letters=topic(settings.dead_letter_topic),
+        events=topic(settings.events_topic),
         state=topic(settings.state_topic),
     )

@@ -5,6 +5,7 @@ import time
 from confluent_kafka import OFFSET_BEGINNING, TopicPartition
 from confluent_kafka.admin import AdminClient, OffsetSpec
 
+from processor.features.layout import Layout
 from processor.kafka import clients, offsets
 from processor.kafka.clients import TIMEOUT_S
 from processor.kafka.messages import split_ends, unpack
@@ -22,11 +23,11 @@ IDLE_LOOK_S = 0.5
 
 
 class Lookahead:
-    """A slow topic gets a provisional generation from what there is, and again as that doubles."""
+    """On a slow topic it settles for what there is, and checks the features as that doubles."""
 
     def __init__(self, settings: ServiceSettings, admin: AdminClient, output: Topic) -> None:
         self._topic, self._admin, self._output = settings.input_topic, admin, output
-        self._opening = Opening(settings.recipe)
+        self.opening = Opening(settings.recipe)
         self._partitions = set(admin.list_topics(timeout=TIMEOUT_S).topics[self._topic].partitions)
         self._consumer = clients.reader(settings)
         self._consumer.assign(
@@ -36,30 +37,29 @@ class Lookahead:
         self._looked_at = 0.0
         self._first_record_at: float | None = None
         self._records_used = 0
+        self.is_done = False
 
-    def has_enough(self, current: Generation | None, is_busy: bool) -> bool:
-        """Read on, and say whether it is time for a generation. Blocks for up to READ_S."""
+    def new_layout(self, current: Generation | None, is_busy: bool) -> Layout | None:
+        """Read on, and return the features if it is time to warm up. Blocks for up to READ_S."""
         if not is_busy and time.monotonic() - self._looked_at < IDLE_LOOK_S:
-            return False
+            return None
         self._looked_at = time.monotonic()
-        if not self._catch_up() or not len(self._opening):
-            return False
-        if self._opening.full_partitions:
-            return True
-        if current:
-            return len(self._opening) >= 2 * max(self._records_used, int(current.weights.sum()))
+        if not self._catch_up() or not len(self.opening):
+            return None
         self._first_record_at = self._first_record_at or time.monotonic()
-        return time.monotonic() - self._first_record_at >= SETTLE_S
-
-    def make_generation(self, current: Generation | None) -> Generation:
-        self._records_used = len(self._opening)
-        return self._opening.make_generation(current)
+        self.is_done = bool(self.opening.full_partitions)
+        has_settled = current or time.monotonic() - self._first_record_at >= SETTLE_S
+        if not (self.is_done or (has_settled and len(self.opening) >= 2 * self._records_used)):
+            return None
+        self._records_used = len(self.opening)
+        layout = self.opening.choose_layout(is_final=self.is_done and not current)
+        return None if current and layout.has_features_of(current.layout) else layout
 
     def close(self) -> None:
         self._consumer.close()
 
     def _catch_up(self) -> bool:
-        full = self._opening.full_partitions
+        full = self.opening.full_partitions
         ends = offsets.look_up(
             self._admin, self._topic, self._partitions, OffsetSpec.latest(), committed_only=True
         )
@@ -68,7 +68,7 @@ class Lookahead:
                 return False
             records, reported_ends = split_ends(self._consumer.consume(1000, 0.01))
             for consumed in unpack(records, self._output):
-                self._opening.add(consumed.batch)
+                self.opening.add(consumed.batch)
             self._consumer.pause([TopicPartition(self._topic, partition) for partition in full])
             offsets.advance(self._reached, self._consumer, reported_ends)
         return True

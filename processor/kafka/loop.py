@@ -9,19 +9,21 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from threading import Event
+from threading import Event as Flag
 
 from confluent_kafka import KafkaException, Message
-from confluent_kafka.admin import OffsetSpec
 
 from processor import pipeline
-from processor.kafka import clients, errors, offsets
+from processor.kafka import clients, errors, group, offsets
 from processor.kafka.lookahead import Lookahead
 from processor.kafka.messages import split_ends, unpack
 from processor.kafka.state_topic import StateTopic
 from processor.kafka.topics import Topics
 from processor.kafka.transaction import Transactions
+from processor.model.ids import Event
 from processor.model.model import Model, Snapshot
+from processor.model.resume import Known
+from processor.opening import Opening
 from processor.report import Report
 from processor.settings import ServiceSettings
 
@@ -40,8 +42,9 @@ class Service:
     topics: Topics
     replica: str  # the same after a restart, and never that of another live process
     report: Callable[[Report], None]
+    known: Known | None = None  # clusters to start from, if there is no stored model
 
-    def run(self, stop: Event) -> None:
+    def run(self, stop: Flag) -> None:
         """Blocks until `stop` is set. Outlasts any Kafka failure that a retry could cure."""
         while not stop.is_set():
             try:
@@ -61,18 +64,19 @@ class _Session:
     """One set of clients, and the model that they restored. Any exception ends it."""
 
     def __init__(self, service: Service, cleanup: ExitStack) -> None:
-        self._service, self._recipe = service, service.settings.recipe
+        self._service = service
         settings, topics = service.settings, service.topics
         self._admin = clients.admin(settings)
         self._transactions = Transactions(settings, topics, service.replica)
         cleanup.callback(self._transactions.close)
         self._transactions.start()
         self._state = cleanup.enter_context(closing(StateTopic(settings, topics.source)))
-        self._consumer = cleanup.enter_context(closing(clients.group_consumer(settings)))
+        self._consumer = clients.group_consumer(settings, group.client_id(settings.recipe))
+        cleanup.callback(self._consumer.close)
         cleanup.callback(self._stop_looking_ahead)
 
         self._lookahead: Lookahead | None = None
-        self._model = Model()
+        self._model = Model(settings.recipe)
         self._snapshot: Snapshot | None = None
         self._owned: set[int] = set()
         self._ready = self._rebalanced = False
@@ -84,7 +88,7 @@ class _Session:
         )
 
     def step(self) -> None:
-        """One transaction's worth of work."""
+        """About one transaction's worth of work."""
         deadline = time.monotonic() + self._commit_interval_s()
         while (time_left_s := deadline - time.monotonic()) > 0:
             messages = self._consumer.consume(BATCH_RECORDS, time_left_s)
@@ -93,64 +97,75 @@ class _Session:
                 break
             records, _ = split_ends(messages)
             self._warm_up(is_busy=bool(records))
-            if not self._process(records):
-                offsets.rewind(self._consumer, self._model)
-                time.sleep(COMMIT_INTERVAL_S)
+            self._review()
+            self._process(records)
         self._commit()
 
-    def _process(self, records: list[Message]) -> bool:
-        """Say whether all were handled. Until there is a generation, good ones must wait."""
+    def _process(self, records: list[Message]) -> None:
         for consumed in unpack(records, self._service.topics.output):
-            result = pipeline.process(consumed.batch, self._model, self._recipe)
-            if result is None:
-                return False
-            self._transactions.publish(consumed, result)
-        return True
+            if pipeline.must_wait(consumed.batch, self._model):
+                offsets.rewind(self._consumer, self._model)
+                time.sleep(COMMIT_INTERVAL_S)
+                return
+            for result in pipeline.process(consumed.batch, self._model):
+                self._transactions.publish(consumed, result)
+                self._review()
 
     def _commit(self) -> None:
         commit = self._transactions.commit(self._model, self._consumer)
+        for event in commit.tally.events if commit else ():
+            log.info("%s", event)
         if self._state.follow(self._model, self._owned) or commit:
             self._snapshot = self._model.snapshot()
         lag = offsets.lag(self._consumer, self._model)
         checkpoint_time_s = self._state.checkpoint_time_s
         self._service.report(Report(self._ready, self._snapshot, lag, checkpoint_time_s, commit))
 
+    def _review(self) -> None:
+        if self._model.is_review_due:
+            self._regenerate(self._model.review)
+
     def _warm_up(self, is_busy: bool) -> None:
-        if self._lookahead and self._lookahead.has_enough(self._model.generation, is_busy):
-            self._commit()  # what follows may outlast a transaction's time-out
-            generation = self._lookahead.make_generation(self._model.generation)
-            self._model.adopt(generation)
-            self._transactions.publish_generation(generation)
-            if not generation.provisional:
+        if lookahead := self._lookahead:
+            if layout := lookahead.new_layout(self._model.generation, is_busy):
+                self._regenerate(lambda: lookahead.opening.warm_up(self._model, layout))
+                self._commit()  # on a first run, compiling the update takes seconds too
+            if lookahead.is_done:
                 self._stop_looking_ahead()
+
+    def _regenerate(self, change: Callable[[], list[Event]]) -> None:
+        self._commit()  # the change may take longer than a transaction can stay open
+        events = change()
+        assert self._model.generation
+        self._transactions.publish_generation(self._model.generation, events)
 
     def _note_rebalance(self, ready: bool) -> None:
         # This runs inside consume(), which may still return records from before it.
         self._rebalanced, self._ready = True, ready
 
     def _restore(self) -> None:
-        settings = self._service.settings
+        service, settings = self._service, self._service.settings
         self._rebalanced = False
         self._transactions.abort()
         self._stop_looking_ahead()
 
         committed = offsets.settled(self._consumer)
         self._owned = set(committed)
-        self._model = self._state.restore(self._admin)
-        generation = self._model.generation
-        if generation:
-            self._recipe.check_matches(generation.recipe)
-        starts = offsets.look_up(
-            self._admin, settings.input_topic, committed, OffsetSpec.earliest()
-        )
-        offsets.reconcile(self._model, committed, starts, settings)
-        offsets.rewind(self._consumer, self._model)
-        self._snapshot = self._model.snapshot()
+        self._model = model = Model(settings.recipe, leads=0 in self._owned)
+        model.adopt(*self._state.restore(self._admin))
+        group.check_can_join(model, self._owned, self._admin, settings.group)
+        offsets.reconcile(model, committed, self._admin, settings)
+        offsets.rewind(self._consumer, model)
+        self._snapshot = model.snapshot()
         log.info("Reading partitions %s of %s", sorted(self._owned), settings.input_topic)
 
-        is_leader = 0 in self._owned
-        if is_leader and (generation is None or generation.provisional):
-            self._lookahead = Lookahead(settings, self._admin, self._service.topics.output)
+        if model.leads and (known := service.known):
+            if model.generation:
+                log.info("Continuing the stored model; --model only starts a new one")
+            else:
+                self._regenerate(lambda: model.resume(known))
+        elif model.leads and Opening.may_be_incomplete(model):
+            self._lookahead = Lookahead(settings, self._admin, service.topics.output)
 
     def _stop_looking_ahead(self) -> None:
         if self._lookahead:

@@ -22,7 +22,6 @@ _HEADER_FRAMING_BYTES = 10
 class Consumed:
     batch: Batch
     keys: list[bytes | None]
-    timestamps_ms: list[int]
     headers: list[Headers | None]
 
 
@@ -64,10 +63,10 @@ def _columns(records: list[Any], output: Topic) -> Consumed:
             if value is None:
                 values[position] = b""
                 rejections[position] = Rejection(Reason.TOMBSTONE, "the record has no value")
+    timestamps_ms = list(map(itemgetter(1), map(Message.timestamp, records)))
     consumed = Consumed(
-        Batch(records[0].partition(), _offsets(records), values, rejections),
+        Batch(records[0].partition(), _offsets(records), values, rejections, timestamps_ms),
         keys=list(map(Message.key, records)),
-        timestamps_ms=list(map(itemgetter(1), map(Message.timestamp, records))),
         headers=_headers(records, rejections),
     )
     _reject_too_large(consumed, output.record_bytes - ENVELOPE_BYTES)

@@ -66,9 +66,10 @@ def settled(consumer: Consumer) -> dict[int, int]:
 
 
 def reconcile(
-    model: Model, committed: dict[int, int], starts: dict[int, int], settings: GroupSettings
+    model: Model, committed: dict[int, int], admin: AdminClient, settings: GroupSettings
 ) -> None:
     """Give each owned partition a shard that points at a record which still exists."""
+    starts = look_up(admin, settings.input_topic, committed, OffsetSpec.earliest())
     for partition, start in starts.items():
         shard = model.shards.get(partition)
         lost_generation = shard and shard.generation and model.generation is None

@@ -13,6 +13,7 @@ from processor.kafka import clients, offsets, topics
 from processor.kafka.errors import explained
 from processor.kafka.messages import split_ends
 from processor.model.model import Model, Snapshot
+from processor.model.recipe import Recipe
 from processor.settings import GroupSettings
 from processor.state import checkpoint
 from processor.state.chunks import Assembler
@@ -29,11 +30,10 @@ class StateTopic:
         self._consumer = clients.reader(settings)
         self._consumer.assign([TopicPartition(self._name, 0, OFFSET_BEGINNING)])
         self._assembler = Assembler()
-        self._applied: dict[str, bytes] = {}
         self._reached = {0: 0}
         self.checkpoint_time_s: float | None = None
 
-    def restore(self, admin: AdminClient) -> Model:
+    def restore(self, admin: AdminClient) -> checkpoint.Parts:
         """The model as last committed. Blocks until transactions open before now have ended."""
         end = offsets.look_up(admin, self._name, [0], OffsetSpec.latest())[0]
         progressed = time.monotonic()
@@ -43,27 +43,19 @@ class StateTopic:
             elif time.monotonic() - progressed > STALL_TIMEOUT_S:
                 reason = f"{self._name} ends in an open transaction or half a checkpoint"
                 raise KafkaException(KafkaError(KafkaError._TIMED_OUT, reason))
-        self._applied = dict(self._assembler.values)
-        model = Model()
-        model.adopt(*checkpoint.decode(self._applied, self._source))
-        return model
+        self._assembler.take_news()
+        return checkpoint.decode(self._assembler.values, self._source)
 
     def follow(self, model: Model, owned: Collection[int]) -> bool:
         """Add what other replicas have committed, and say if there was any. Does not block."""
         self._read(timeout_s=0)
-        own = {checkpoint.shard_name(partition) for partition in owned}
-        news = {
-            name: value
-            for name, value in self._assembler.values.items()
-            if name not in own and self._applied.get(name) is not value
-        }
-        self._applied |= news
-        generation, shards = checkpoint.decode(news, self._source)
-        if model.generation and (not generation or generation.number <= model.generation.number):
-            generation = model.generation
-        if generation is model.generation and not shards:
+        news = self._assembler.take_news()
+        others = {name: news[name] for name in news if checkpoint.writer_of(name) not in owned}
+        if not others:
             return False
-        model.adopt(generation, shards)
+        generation, shards, pieces = checkpoint.decode(others, self._source)
+        known = [each for each in (model.generation, generation) if each]
+        model.adopt(max(known, key=lambda each: each.version, default=None), shards, pieces)
         return True
 
     def close(self) -> None:
@@ -85,8 +77,11 @@ def read_model(settings: GroupSettings) -> Snapshot:
     with explained(settings.brokers):
         if topics.exists(settings, settings.state_topic):
             with closing(StateTopic(settings, source=None)) as state:
-                if snapshot := state.restore(clients.admin(settings)).snapshot():
-                    return snapshot
+                generation, shards, _ = state.restore(clients.admin(settings))
+            model = Model(generation.recipe if generation else Recipe())
+            model.adopt(generation, shards)
+            if snapshot := model.snapshot():
+                return snapshot
     raise UserError(
         f"There is no model in {settings.state_topic}. Check --input-topic and --group, and that "
         "`streammeans run` has labelled a record."

@@ -50,6 +50,7 @@ class Topics:
     source: str  # the input's name and id; the id changes if the topic is made again
     output: Topic
     dead_letters: Topic
+    events: Topic
     state: Topic
 
 
@@ -81,6 +82,7 @@ def prepare(settings: ServiceSettings) -> Topics:
         source=f"{source.name} (id {described[source.name].result().topic_id})",
         output=_ensure(admin, settings.output_topic, source.partitions, retention),
         dead_letters=_ensure(admin, settings.dead_letter_topic, 1, retention | roomy),
+        events=_ensure(admin, settings.events_topic, 1, {}),
         state=state,
     )
 

@@ -1,7 +1,9 @@
 """Outputs, dead letters, the checkpoint and the input offsets, written as one."""
 
 import time
+from collections.abc import Sequence
 
+import msgspec
 from confluent_kafka import Consumer, TopicPartition
 
 from processor.formats.records import Rejection
@@ -10,12 +12,13 @@ from processor.kafka.clients import TIMEOUT_S
 from processor.kafka.messages import Consumed, Headers, size_of
 from processor.kafka.topics import Topic, Topics
 from processor.model.generation import Generation
+from processor.model.ids import Event
 from processor.model.model import Model
-from processor.model.shard import Shard
 from processor.pipeline import Result
 from processor.report import Commit, Tally
 from processor.settings import ServiceSettings
 from processor.state import checkpoint, chunks
+from processor.state.sample_log import SampleLog
 
 MAX_DETAIL_CHARACTERS = 200
 # Room for our own headers on a dead letter, or for the key of a checkpoint chunk.
@@ -30,7 +33,8 @@ class Transactions:
 
     def __init__(self, settings: ServiceSettings, topics: Topics, replica: str) -> None:
         self._input_topic, self._topics = settings.input_topic, topics
-        limits = [t.record_bytes for t in (topics.output, topics.dead_letters, topics.state)]
+        self._written = (topics.output, topics.dead_letters, topics.events, topics.state)
+        limits = [topic.record_bytes for topic in self._written]
         options = {
             # Stable across restarts, so a crashed predecessor's transaction ends at once.
             "transactional.id": f"{settings.group}-{replica}",
@@ -39,13 +43,13 @@ class Transactions:
         }
         self._producer = clients.producer(settings, options)
         self._partitions: set[int] = set()  # whose shards the open transaction has changed
-        self._tally = Tally()
-        self.checkpoint_bytes = 0  # of the last commit
+        self._tally, self._sample_log = Tally(), SampleLog()
+        self.checkpoint_bytes = 0  # of the last commit's shards
 
     def start(self) -> None:
         """Fence any predecessor. Blocks."""
         self._producer.init_transactions(TIMEOUT_S)
-        for topic in (self._topics.output, self._topics.dead_letters, self._topics.state):
+        for topic in self._written:
             # Otherwise the first write to a topic waits up to a second for its metadata.
             self._producer.list_topics(topic.name, TIMEOUT_S)
 
@@ -55,9 +59,10 @@ class Transactions:
         output = self._topics.output
         produce, topic = self._producer.produce, output.name
         partition = consumed.batch.partition % output.partitions
-        timestamps = _acceptable(consumed.timestamps_ms, output)
+        span = result.span
+        timestamps = _acceptable(consumed.batch.timestamps_ms[span], output)
         for value, key, timestamp, headers in zip(
-            result.outputs, consumed.keys, timestamps, consumed.headers, strict=True
+            result.outputs, consumed.keys[span], timestamps, consumed.headers[span], strict=True
         ):
             if value is not None:
                 # Keyword arguments would cost as much as the rest of the call.
@@ -66,10 +71,13 @@ class Transactions:
             if rejection.outcome == "dead_lettered":
                 self._dead_letter(consumed, position, rejection)
 
-    def publish_generation(self, generation: Generation) -> None:
+    def publish_generation(self, generation: Generation, events: list[Event]) -> None:
         # Carrying partition 0's offset is what fences a leader that has been replaced.
         self._include(0)
         self._store(checkpoint.generation_name(generation), generation)
+        self._tally.events += events
+        for event in events:
+            self._producer.produce(self._topics.events.name, msgspec.json.encode(event), None, 0)
 
     def commit(self, model: Model, consumer: Consumer) -> Commit | None:
         """Blocks. Does nothing if nothing was written."""
@@ -78,10 +86,13 @@ class Transactions:
             return None
         started = time.monotonic()
         shards = {partition: model.shard(partition) for partition in self._partitions}
-        self.checkpoint_bytes = sum(
-            self._store(checkpoint.shard_name(partition), shard)
-            for partition, shard in shards.items()
-        )
+        self.checkpoint_bytes = 0
+        for partition, shard in shards.items():
+            self.checkpoint_bytes += self._store(checkpoint.shard_name(partition), shard)
+            for name, piece in self._sample_log.news(
+                model.sample, partition, shard.records
+            ).items():
+                self._store(name, piece)
         offsets = [TopicPartition(self._input_topic, p, s.next_offset) for p, s in shards.items()]
         group = consumer.consumer_group_metadata()
         self._producer.send_offsets_to_transaction(offsets, group, TIMEOUT_S)
@@ -91,6 +102,7 @@ class Transactions:
         return commit
 
     def abort(self) -> None:
+        self._sample_log = SampleLog()
         if self._partitions:
             self._producer.abort_transaction(TIMEOUT_S)
             self._partitions, self._tally = set(), Tally()
@@ -105,7 +117,7 @@ class Transactions:
             self._producer.begin_transaction()
         self._partitions.add(partition)
 
-    def _store(self, name: str, part: Generation | Shard) -> int:
+    def _store(self, name: str, part: checkpoint.Part) -> int:
         state, whole = self._topics.state, checkpoint.encode(part, self._topics.source)
         for key, value in chunks.split(name, whole, state.record_bytes - _ANNOTATION_BYTES):
             self._producer.produce(state.name, value, key, 0)
@@ -131,12 +143,12 @@ class Transactions:
             value,
             key,
             batch.partition % topic.partitions,
-            timestamp=_acceptable([consumed.timestamps_ms[position]], topic)[0],
+            timestamp=_acceptable([batch.timestamps_ms[position]], topic)[0],
             headers=[*headers, *((f"streammeans.{n}", str(note)) for n, note in notes.items())],
         )
 
 
-def _acceptable(timestamps_ms: list[int], topic: Topic) -> list[int]:
+def _acceptable(timestamps_ms: Sequence[int], topic: Topic) -> Sequence[int]:
     """Replace each timestamp that the topic would refuse, and so fail every retry, with now."""
     now_ms = int(time.time() * 1000)
     earliest = max(0, now_ms - topic.setting("message.timestamp.before.max.ms") + _CLOCK_MARGIN_MS)

@@ -1,58 +1,154 @@
-"""Batch k-means on rows that are already scaled.
+"""Batch k-means on weighted points: the one solver behind warm-up, repair, `fit` and `elbow`.
 
-Greedy k-means++ (Arthur and Vassilvitskii, 2007) chooses the start, and Lloyd's iteration
-refines it.
+Greedy k-means++ (Arthur and Vassilvitskii, 2007) adds centres and Lloyd's iteration settles them.
+The search leaves local optima by adding a few centres and then dropping the least useful, after
+Fritzke's "Breathing K-Means" (2020).
 """
 
 import math
+from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
-from numba import njit
+from numpy.random import Generator
 
 from processor.arrays import Floats, Ints
+from processor.model.distance import kernel, project
+from processor.model.points import Points
 
-MAX_ITERATIONS = 30
-
-
-@njit(cache=True, nogil=True)
-def assign(rows: Floats, centres: Floats) -> tuple[Ints, Floats]:
-    """Each row's nearest centre, and its squared distance."""
-    columns = np.ascontiguousarray(centres.T)
-    labels = np.empty(len(rows), np.int64)
-    costs = np.empty(len(rows))
-    squared = np.empty(len(centres))
-    for i in range(len(rows)):
-        squared[:] = 0.0
-        for f in range(rows.shape[1]):
-            for j in range(len(centres)):
-                squared[j] += (rows[i, f] - columns[f, j]) ** 2
-        labels[i] = squared.argmin()
-        costs[i] = squared[labels[i]]
-    return labels, costs
+SEARCH_DEPTH = 5  # how many centres the search adds and drops at first
+MAX_SEARCH_ROUNDS = 40
+MAX_SETTLING_STEPS = 50
+# A step that gains a smaller share of the cost is the last.
+TOLERANCE, ROUGH_TOLERANCE = 3e-4, 2e-3
 
 
-def seed_centres(rows: Floats, k: int, random: np.random.Generator) -> Floats:
-    """Up to k well-spread rows; fewer if there are not that many distinct ones."""
-    chosen = [int(random.integers(len(rows)))]
-    costs = assign(rows, rows[chosen])[1]
-    while len(chosen) < k and costs.any():
-        candidates = random.choice(len(rows), 2 + int(math.log(k)), p=costs / costs.sum())
-        outcomes = [np.minimum(costs, assign(rows, rows[[row]])[1]) for row in candidates]
-        best = int(np.argmin([outcome.sum() for outcome in outcomes]))
-        chosen.append(int(candidates[best]))
-        costs = outcomes[best]
-    return rows[chosen]
+class Solution:
+    """Centres, and how they serve the points."""
+
+    def __init__(self, points: Points, centres: Floats) -> None:
+        self.points, self.centres = points, centres
+        self.labels, self.costs, self.runner_up = points.assign(centres)
+        self.cost = float((self.costs * points.weights).sum())
+
+    def by_cluster(self, values: Floats | float = 1.0) -> Floats:
+        """The weighted sum of a value over each cluster's points."""
+        sums = np.bincount(self.labels, values * self.points.weights, len(self.centres))
+        return sums.astype(float, copy=False)
+
+    def spreads(self) -> Floats:
+        """Each cluster's mean cost."""
+        return self.by_cluster(self.costs) / np.maximum(self.by_cluster(), 1e-300)
+
+    def gaps(self) -> Floats:
+        """The cost (k, k) between centres; infinite from each to itself."""
+        gaps = Points(self.centres, self.points.order).costs_from(self.centres)
+        np.fill_diagonal(gaps, np.inf)
+        return gaps
 
 
-def lloyd(rows: Floats, centres: Floats) -> Floats:
-    """Move each centre to the mean of its rows until none moves."""
-    for _ in range(MAX_ITERATIONS):
-        labels, _ = assign(rows, centres)
-        sizes = np.bincount(labels, minlength=len(centres))
-        sums = np.zeros_like(centres)
-        np.add.at(sums, labels, rows)
-        moved = np.divide(sums, sizes[:, None], out=centres.copy(), where=sizes[:, None] > 0)
-        if np.array_equal(moved, centres):
+def lloyd(solution: Solution) -> Iterator[Solution]:
+    """Yield each step of Lloyd's iteration, until no centre moves."""
+    points = solution.points
+    while True:
+        means = _means(points.rows, points.weights, solution.labels, solution.centres)
+        previous, solution = solution, Solution(points, project(means, points.order))
+        yield solution
+        if np.array_equal(solution.labels, previous.labels):
+            return
+
+
+def settle(solution: Solution, tolerance: float = TOLERANCE) -> Solution:
+    """Run Lloyd's iteration while it is worth it."""
+    for step in islice(lloyd(solution), MAX_SETTLING_STEPS):
+        previous, solution = solution, step
+        if solution.cost > previous.cost * (1 - tolerance):
             break
-        centres = moved
-    return centres
+    return solution
+
+
+def seed(points: Points, k: int, random: Generator) -> Solution:
+    first = _draw(points.weights, 1, random)
+    return grow(Solution(points, np.nan_to_num(points.rows[first])), k, random)
+
+
+def grow(solution: Solution, k: int, random: Generator) -> Solution:
+    """Add centres where cost is high, up to k; fewer if no point is left to cover."""
+    points, costs, added = solution.points, solution.costs, []
+    for _ in range(k - len(solution.centres)):
+        if not (costs > 0).any():
+            break
+        drawn = _draw(costs * points.weights, 2 + int(math.log(k)), random)
+        candidates = np.nan_to_num(points.rows[drawn])
+        outcomes = np.minimum(costs, points.costs_from(candidates))
+        best = (outcomes * points.weights).sum(axis=1).argmin()
+        added.append(candidates[best])
+        costs = outcomes[best]
+    return Solution(points, np.vstack([solution.centres, *added])) if added else solution
+
+
+def shrink(solution: Solution, k: int) -> Solution:
+    """Drop the centres whose points would lose least by moving to their runner-up, down to k."""
+    while len(solution.centres) > k:
+        centres, gaps = solution.centres, solution.gaps()
+        dropped: list[int] = []
+        spared: set[int] = set()
+        for centre in solution.by_cluster(solution.runner_up - solution.costs).argsort(
+            kind="stable"
+        ):
+            if centre not in spared and len(centres) - len(dropped) > k:
+                dropped.append(centre)
+                # Close neighbours each look useless only while the other is there.
+                spared.add(gaps[centre].argmin())
+        solution = Solution(solution.points, np.delete(centres, dropped, axis=0))
+    return solution
+
+
+def resize(solution: Solution, k: int, random: Generator) -> Solution:
+    """k settled centres, or as many as have points."""
+    return _without_empty(settle(shrink(grow(_without_empty(solution), k, random), k)))
+
+
+def swap(solution: Solution, count: int, random: Generator) -> Solution:
+    """Add some centres, then drop as many."""
+    k = len(solution.centres)
+    return settle(shrink(settle(grow(solution, k + count, random), ROUGH_TOLERANCE), k))
+
+
+def improve(solution: Solution, random: Generator, depth: int = SEARCH_DEPTH) -> Solution:
+    """Swap centres while that helps, one fewer after each failure."""
+    for _ in range(MAX_SEARCH_ROUNDS):
+        if not depth or len(solution.centres) == 1:
+            break
+        trial = swap(solution, depth, random)
+        if trial.cost < solution.cost * (1 - 3 * TOLERANCE):
+            solution = trial
+        else:
+            depth -= 1
+    return solution
+
+
+def _without_empty(solution: Solution) -> Solution:
+    occupied = solution.by_cluster() > 0
+    return solution if occupied.all() else Solution(solution.points, solution.centres[occupied])
+
+
+def _draw(chances: Floats, count: int, random: Generator) -> Ints:
+    cumulative = chances.cumsum()
+    drawn: Ints = cumulative[:-1].searchsorted(random.random(count) * cumulative[-1], side="right")
+    return drawn
+
+
+@kernel
+def _means(rows: Floats, weights: Floats, labels: Ints, centres: Floats) -> Floats:
+    """Where a cluster has no value for a feature, its centre stays."""
+    # Summing differences leaves a centre exactly on its rows when they are all equal.
+    shifts, totals = np.zeros_like(centres), np.zeros_like(centres)
+    for i in range(len(rows)):
+        j, weight = labels[i], weights[i]
+        for f in range(rows.shape[1]):
+            gap = rows[i, f] - centres[j, f]
+            shifts[j, f] += weight * gap if gap == gap else 0.0
+            totals[j, f] += weight if gap == gap else 0.0
+    means: Floats = centres + shifts / np.maximum(totals, 1e-300)
+    return means

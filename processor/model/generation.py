@@ -1,6 +1,8 @@
 """What all replicas agree on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from processor.arrays import Floats, Ints
 from processor.features.layout import Layout
@@ -8,16 +10,96 @@ from processor.model.recipe import Recipe
 
 
 @dataclass(frozen=True)
+class Review:
+    """What the last look at the sample found, and when the next is due.
+
+    Strain is cost beyond the typical, in units of it. It calls for a review early.
+    """
+
+    number: int
+    typical_cost: float
+    fences: Floats  # (k,) a record that costs more is an outlier
+    strain_limit: float
+    # Counts of the model's records: when this review was, and the window for the next.
+    records: int
+    earliest: int
+    latest: int
+
+
+@dataclass(frozen=True)
+class Retired:
+    """Clusters that have gone and may return, the latest last."""
+
+    ids: Ints
+    centroids: Floats
+
+
+@dataclass(frozen=True)
 class Generation:
     """A starting point for the online update. Its arrays are in the input's units."""
 
     number: int
+    lineage: int  # the generation that chose the features
     recipe: Recipe
     layout: Layout
-    scale: Floats  # (d,)
+    scale: Floats  # (d,) 0 for a constant feature
     ids: Ints  # (k,)
     centroids: Floats  # (k, d)
-    weights: Floats  # (k,) the warm-up rows behind each centroid
+    weights: Floats  # (k,) the records behind each centroid
+    age: float  # the model's, when those weights held
+    records: int  # that the model had seen by then
     next_id: int
-    outlier_distance: float
-    provisional: bool  # made from a short warm-up, so more records will replace it
+    retired: Retired
+    review: Review  # the only part that changes without a new number
+    # From warm-up, which saw rows that the sample has yet to get: its last offset by partition.
+    read_ahead: dict[int, int] | None = None
+
+    @classmethod
+    def first(
+        cls,
+        recipe: Recipe,
+        layout: Layout,
+        scale: Floats,
+        centroids: Floats,
+        weights: Floats,
+        review: Review,
+    ) -> "Generation":
+        return cls(
+            number=1,
+            lineage=1,
+            recipe=recipe,
+            layout=layout,
+            scale=scale,
+            ids=np.arange(len(centroids)),
+            centroids=centroids,
+            weights=weights,
+            age=0.0,
+            records=0,
+            next_id=len(centroids),
+            retired=Retired(np.zeros(0, np.int64), centroids[:0]),
+            review=review,
+        )
+
+    def after(self, previous: "Generation", records: int, age: float) -> "Generation":
+        """This first generation, renumbered to follow one that had other features."""
+        review = replace(
+            self.review,
+            number=previous.review.number + 1,
+            records=records + self.review.records,
+            earliest=records + self.review.earliest,
+            latest=records + self.review.latest,
+        )
+        return replace(
+            self,
+            number=previous.number + 1,
+            lineage=previous.number + 1,
+            ids=previous.next_id + self.ids,
+            next_id=previous.next_id + self.next_id,
+            age=age,
+            records=records,
+            review=review,
+        )
+
+    @property
+    def version(self) -> tuple[int, int]:
+        return self.number, self.review.number

@@ -1,23 +1,33 @@
-"""A generation and its shards, put together."""
+"""A generation, its shards and the sample, put together."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from processor.arrays import Bools, Floats, Ints
-from processor.model import online
+from processor.features.layout import Layout
+from processor.features.scale import inverse
+from processor.model import ids, online, repair
+from processor.model.clock import Clock
+from processor.model.distance import project, to_distances
 from processor.model.generation import Generation
+from processor.model.ids import Event
+from processor.model.recipe import Recipe
+from processor.model.resume import Known, resume
+from processor.model.sample import Piece, Sample
 from processor.model.shard import Shard
 
 
 @dataclass(frozen=True)
 class Assignments:
-    """One entry for each row."""
+    """The arrays have an entry for each row that was learned."""
 
+    generation: int
     ids: Ints
     distances: Floats  # in scaled units, before the centroid moved
     outliers: Bools
+    cost: float
 
 
 @dataclass(frozen=True)
@@ -25,61 +35,194 @@ class Snapshot:
     """A copy of the model at one moment, safe to read from any thread."""
 
     generation: Generation
-    centroids: Floats  # (k, d) in the input's units, in the order of generation.ids
+    ids: Ints  # (k,)
+    centroids: Floats  # (k, d) in the input's units
     counts: Ints  # by id, retired ones included
-    costs: Floats  # by id: the sum of squared distances
+    costs: Floats  # by id
 
 
 class Model:
     """Each centroid is the generation's base plus that generation's shards."""
 
-    def __init__(self) -> None:
+    def __init__(self, recipe: Recipe, leads: bool = True) -> None:
+        self.recipe = recipe  # as wanted; the next review brings the generation into line
+        self.leads = leads  # only the leader reviews
         self.generation: Generation | None = None
         self.shards: dict[int, Shard] = {}
+        self.sample = Sample(lineage=0, width=1, k=None)
+        self.clock = Clock()
+        self.records = 0
 
-    def adopt(self, generation: Generation | None, shards: Mapping[int, Shard] = {}) -> None:
-        """Switch to a generation, and replace the given shards."""
-        self.generation = generation
-        self.shards.update(shards)
-        if generation is None:
-            return
-        current = [shard for shard in self.shards.values() if shard.generation == generation.number]
-        self._weights = generation.weights + sum(shard.weights for shard in current)
-        self._sums = np.zeros_like(generation.centroids) + sum(shard.sums for shard in current)
-        shifts = self._sums / np.maximum(self._weights, 1)[:, None]
-        self._centroids = np.ascontiguousarray((generation.centroids + shifts).T)
+    @property
+    def _current(self) -> Generation:
+        assert self.generation
+        return self.generation
 
     def shard(self, partition: int) -> Shard:
         if partition not in self.shards:
             self.shards[partition] = Shard()
         return self.shards[partition]
 
-    def learn(self, partition: int, rows: Floats) -> Assignments:
-        """Label rows (n, d) in order, moving a centroid after each. Needs a generation."""
-        generation, shard = self.generation, self.shard(partition)
-        assert generation
-        shard.enter(generation)
-        labels, costs = online.update(
-            rows,
-            1 / generation.scale,
-            generation.centroids,
-            self._centroids,
-            self._weights,
-            self._sums,
-            shard.weights,
-            shard.sums,
-        )
-        ids, distances = generation.ids[labels], np.sqrt(costs)
-        np.add.at(shard.counts, ids, 1)
-        np.add.at(shard.costs, ids, costs)
-        return Assignments(ids, distances, distances > generation.outlier_distance)
+    def warm_up(self, rows: Floats, layout: Layout, read_ahead: dict[int, int]) -> list[Event]:
+        """Start from rows that are still to be learned. Any earlier clusters retire."""
+        generation = replace(repair.warm_up(rows, layout, self.recipe), read_ahead=read_ahead)
+        if self.generation:
+            generation = generation.after(self.generation, self.records, self.clock.age)
+        return self.adopt(generation)
+
+    def resume(self, known: Known) -> list[Event]:
+        """Start from a model file's clusters."""
+        generation, stand_ins = resume(known, self.recipe)
+        events, count = self.adopt(generation), len(stand_ins)
+        self.sample.offer(stand_ins, np.ones(count), 0, -count, 0.0, self.recipe.seed)
+        return events
+
+    def adopt(
+        self,
+        generation: Generation | None,
+        shards: Mapping[int, Shard] = {},
+        pieces: Iterable[Piece] = (),
+    ) -> list[Event]:
+        """Switch to a generation, replace these shards, and merge these pieces of the sample."""
+        previous, self.generation = self.generation, generation
+        self.shards.update(shards)
+        if generation is None:
+            return []
+        recipe = generation.recipe
+        if generation.lineage != self.sample.lineage:
+            self.sample = Sample(generation.lineage, len(generation.scale), recipe.k)
+        self.sample.fit_to(recipe.k)
+        for piece in pieces:
+            self.sample.merge(piece)
+        self.records = sum(shard.records for shard in self.shards.values())
+        self.clock = max([self.clock, *(shard.clock for shard in self.shards.values())])
+        self._order, self._half_life = recipe.order, recipe.forgetting
+        self._factors = inverse(generation.scale)
+        self._add_up()
+        return ids.events(previous, generation)
+
+    def learn(
+        self, partition: int, rows: Floats, time_s: Callable[[int], float] = lambda _: np.nan
+    ) -> Assignments:
+        """Label rows (n, d) in order, moving a centroid after each.
+
+        Stops early where the clock ticks or a review may be due, so that no result depends on
+        batching: review if one is due, then call again with the rest. `time_s` gives the event
+        time of the row at a position, or NaN.
+        """
+        generation, shard = self._current, self.shard(partition)
+        shard.catch_up(generation, self.clock)
+        count, stop_at_strain = self._room_before_review(shard, len(rows))
+        clock, count = self._run_clock(count, time_s)
+        labels, costs = self._update(partition, project(rows[:count], self._order), stop_at_strain)
+        if len(labels) < count:
+            clock, _ = self._run_clock(len(labels), time_s)
+
+        assigned = generation.ids[labels]
+        shard.count(assigned, costs)
+        shard.catch_up(generation, clock)
+        self.records += len(labels)
+        has_ticked, self.clock = clock.age > self.clock.age, clock
+        if has_ticked:
+            self._add_up()
+        is_outlier = costs > generation.review.fences[labels]
+        distances = to_distances(costs, self._order)
+        return Assignments(generation.number, assigned, distances, is_outlier, float(costs.sum()))
+
+    @property
+    def is_review_due(self) -> bool:
+        if not self.generation or not self._may_review():
+            return False
+        review = self.generation.review
+        return (
+            self.records >= review.latest
+            or (self.records >= review.earliest and self._strain() >= review.strain_limit)
+            or self.recipe != self.generation.recipe
+            or self._has_outlived_warm_up()
+        ) and bool(self.sample)
+
+    def review(self) -> list[Event]:
+        """Search the sample, and adopt the outcome. May take seconds on a large model."""
+        rows, weights = self.sample.weighted(self.clock.age)
+        centroids, learned = self._centroids.T.copy(), self._totals[0].max(axis=1)
+        now = repair.Progress(centroids, learned, self.records, self.clock.age)
+        return self.adopt(repair.review(self._current, now, rows, weights, self.recipe))
 
     def snapshot(self) -> Snapshot | None:
-        if self.generation is None:
+        generation = self.generation
+        if generation is None:
             return None
-        counts = np.zeros(self.generation.next_id, np.int64)
-        costs = np.zeros(self.generation.next_id)
+        counts, costs = np.zeros(generation.next_id, np.int64), np.zeros(generation.next_id)
         for shard in self.shards.values():
             counts[: len(shard.counts)] += shard.counts
             costs[: len(shard.costs)] += shard.costs
-        return Snapshot(self.generation, self._centroids.T.copy(), counts, costs)
+        # The textbook's centroids exist only once their records have come.
+        live = slice(self.records - generation.records if generation.recipe.is_textbook else None)
+        centroids = self._centroids.T[live].copy()
+        return Snapshot(generation, generation.ids[live], centroids, counts, costs)
+
+    def _add_up(self) -> None:
+        generation, age = self._current, self.clock.age
+        self._base_weights = generation.weights * 2.0 ** min(0, generation.age - age)
+        self._totals = np.zeros((2, *generation.centroids.shape))
+        for shard in self.shards.values():
+            if shard.generation == generation.number:
+                self._totals += shard.totals_at(age)
+        self._centroids = online.place_all(
+            generation.centroids, self._base_weights, self._totals, self._order
+        )
+
+    def _update(self, partition: int, rows: Floats, stop_at_strain: float) -> tuple[Ints, Floats]:
+        generation, shard = self._current, self.shards[partition]
+        recipe, review = generation.recipe, generation.review
+        if recipe.is_textbook:
+            seen, (rate, delay) = self.records - generation.records, recipe.learning_rate or (0, 0)
+            return online.update_textbook(
+                rows, self._order, self._centroids, shard.totals, seen, float(rate), float(delay)
+            )
+        labels, costs, surprises, shard.strain = online.update(
+            rows,
+            self._order,
+            self._factors,
+            generation.centroids,
+            self._base_weights,
+            self._centroids,
+            self._totals,
+            shard.totals,
+            review.fences,
+            review.typical_cost,
+            shard.strain,
+            review.strain_limit,
+            stop_at_strain,
+        )
+        self.sample.offer(rows, surprises, partition, shard.records, self.clock.age, recipe.seed)
+        return labels, costs
+
+    def _run_clock(self, count: int, time_s: Callable[[int], float]) -> tuple[Clock, int]:
+        records = range(self.records, self.records + count)
+        return self.clock.run(self._half_life, len(self._current.ids), records, time_s)
+
+    def _room_before_review(self, shard: Shard, count: int) -> tuple[int, float]:
+        """How many rows to take at most, and at what strain of this shard to stop sooner."""
+        review = self._current.review
+        if self.records < review.earliest:
+            return min(count, review.earliest - self.records), np.inf
+        if not self._may_review():
+            return count, np.inf
+        others = self._strain() - shard.strain
+        return min(count, max(1, review.latest - self.records)), review.strain_limit - others
+
+    def _may_review(self) -> bool:
+        """Before the sample has what warm-up saw, a review would drop the clusters of the rest."""
+        has_caught_up = all(
+            partition in self.shards and self.shards[partition].next_offset > offset
+            for partition, offset in (self._current.read_ahead or {}).items()
+        )
+        return self.leads and (has_caught_up or self._has_outlived_warm_up())
+
+    def _has_outlived_warm_up(self) -> bool:
+        return self._current.read_ahead is not None and self.clock.age >= self._current.age + 1
+
+    def _strain(self) -> float:
+        number = self._current.review.number
+        return sum(shard.strain for shard in self.shards.values() if shard.review == number)

@@ -1,25 +1,94 @@
 """The user's choices that shape a model."""
 
+import math
+import re
 from dataclasses import asdict, dataclass
+from numbers import Integral
 from typing import Literal
 
 from processor.errors import UserError
 
+COSINE = 0.0
+_ORDERS = {"euclidean": 2.0, "manhattan": 1.0, "cosine": COSINE}
+_UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_NUMBER = r"(\d+(?:\.\d+)?)"
+
+
+@dataclass(frozen=True)
+class HalfLife:
+    """In event time, in records, or, with neither, never."""
+
+    seconds: float = 0
+    records: float = 0
+
+
+def parse_distance(text: str) -> float:
+    """The order, as processor.model.distance takes it."""
+    if text in _ORDERS:
+        return _ORDERS[text]
+    if (match := re.fullmatch(r"minkowski:(inf|\d+(?:\.\d+)?)", text)) and float(match[1]) >= 1:
+        return float(match[1])
+    raise ValueError("the distance is euclidean, manhattan, cosine, or minkowski:P with P ≥ 1")
+
+
+def parse_half_life(text: str) -> HalfLife:
+    if text == "off":
+        return HalfLife()
+    match = re.fullmatch(rf"{_NUMBER} ?(records|[smhdw])", text)
+    if not match or not float(match[1]):
+        raise ValueError("the half-life is a time (90s, 30m, 12h, 7d, 2w), 5000records, or off")
+    amount, unit = float(match[1]), match[2]
+    return HalfLife(records=amount) if unit == "records" else HalfLife(amount * _UNITS_S[unit])
+
 
 @dataclass(frozen=True)
 class Recipe:
-    k: int
+    k: int | None = None  # None lets the data choose
     features: tuple[str, ...] | None = None
     scale: Literal["auto", "none"] = "auto"
+    half_life: str = "7d"
+    distance: str = "euclidean"
+    algorithm: Literal["repair", "textbook"] = "repair"
+    learning_rate: tuple[float, float] | None = None  # the textbook's c and t0
     seed: int = 0
 
-    def check_matches(self, stored: "Recipe") -> None:
-        """Keep two experiments from merging by accident."""
+    def __post_init__(self) -> None:
+        if self.k is not None and not (isinstance(self.k, Integral) and self.k >= 1):
+            raise ValueError("the number of clusters is a whole number from 1, or auto")
+        if self.scale not in ("auto", "none") or self.algorithm not in ("repair", "textbook"):
+            raise ValueError("the scale is auto or none, and the algorithm repair or textbook")
+        parse_distance(self.distance)
+        parse_half_life(self.half_life)
+        if self.is_textbook and self.k is None:
+            raise ValueError("the textbook algorithm needs a number of clusters")
+        if self.learning_rate and not self.is_textbook:
+            raise ValueError("a learning rate is for the textbook algorithm")
+        if self.learning_rate and self.k:
+            c, t0 = self.learning_rate
+            if not (0 < c <= t0 + self.k + 1 < math.inf):
+                raise ValueError("the learning rate c/(t0 + t) must start above 0 and at most 1")
+
+    @property
+    def order(self) -> float:
+        return parse_distance(self.distance)
+
+    @property
+    def is_textbook(self) -> bool:
+        return self.algorithm == "textbook"
+
+    @property
+    def forgetting(self) -> HalfLife:
+        return HalfLife() if self.is_textbook else parse_half_life(self.half_life)
+
+    def check_can_continue(self, stored: "Recipe") -> None:
+        """k and the half-life can change on a stored model. The rest would make it another."""
+        free = () if stored.is_textbook else ("k", "half_life")
         for name, value in asdict(stored).items():
-            if getattr(self, name) != value:
-                shown = ",".join(value) if isinstance(value, tuple) else value
-                made_with = f"no --{name}" if value is None else f"--{name} {shown}"
+            if name not in free and getattr(self, name) != value:
+                flag = "--" + name.replace("_", "-")
+                shown = ",".join(map(str, value)) if isinstance(value, tuple) else value
+                option = f"no {flag}" if value is None else f"{flag} {shown}"
                 raise UserError(
-                    f"The stored model was made with {made_with}. "
+                    f"The stored model was made with {option}. "
                     "Use the same, or a new --group for a new model."
                 )

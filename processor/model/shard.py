@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from processor.arrays import Floats, Ints
+from processor.model.clock import Clock
 from processor.model.generation import Generation
 
 
@@ -13,23 +14,41 @@ class Shard:
     """Totals, never deltas, so that reading a shard twice is harmless."""
 
     next_offset: int = 0
+    records: int = 0  # labelled
+    clock: Clock = field(default_factory=Clock)  # the model's, as of this shard's last record
 
-    # These belong to one generation, and count as zero in any other.
+    # These count as zero in any other generation. For each cluster and feature, totals[0] is the
+    # weight, and totals[1] the sum of differences from the generation's centroid; differences
+    # keep their precision far from zero.
     generation: int = 0
-    weights: Floats = field(default_factory=lambda: np.zeros(0))  # (k,)
-    # Of differences from the generation's centroids, which keeps precision far from zero.
-    sums: Floats = field(default_factory=lambda: np.zeros((0, 0)))  # (k, d)
+    totals: Floats = field(default_factory=lambda: np.zeros((2, 0, 0)))
+
+    # This counts as zero after any other review.
+    review: int = 0
+    strain: float = 0.0
 
     # These outlive generations, and are indexed by cluster id.
     counts: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     costs: Floats = field(default_factory=lambda: np.zeros(0))
 
-    def enter(self, generation: Generation) -> None:
-        if self.generation == generation.number:
-            return
-        self.generation = generation.number
-        self.weights = np.zeros_like(generation.weights)
-        self.sums = np.zeros_like(generation.centroids)
-        new_ids = generation.next_id - len(self.counts)
-        self.counts = np.pad(self.counts, (0, new_ids))
-        self.costs = np.pad(self.costs, (0, new_ids))
+    def catch_up(self, generation: Generation, clock: Clock) -> None:
+        if self.generation != generation.number:
+            self.generation = generation.number
+            self.totals = np.zeros((2, *generation.centroids.shape))
+            new_ids = generation.next_id - len(self.counts)
+            self.counts = np.pad(self.counts, (0, new_ids))
+            self.costs = np.pad(self.costs, (0, new_ids))
+        if self.review != generation.review.number:
+            self.review, self.strain = generation.review.number, 0.0
+        if self.clock.age != clock.age:
+            self.totals = self.totals_at(clock.age)
+        self.clock = clock
+
+    def totals_at(self, age: float) -> Floats:
+        decayed: Floats = self.totals * 2.0 ** (self.clock.age - age)
+        return decayed
+
+    def count(self, ids: Ints, costs: Floats) -> None:
+        self.records += len(ids)
+        np.add.at(self.counts, ids, 1)
+        np.add.at(self.costs, ids, costs)

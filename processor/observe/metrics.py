@@ -69,10 +69,11 @@ class Metrics(Collector):
             age_s = max(0, time.time() - report.checkpoint_time_s)
             yield _gauge("checkpoint_age_seconds", "Time since the last checkpoint.", age_s)
         if model := report.model:
-            ids = sorted(model.generation.ids.tolist())
+            ids = sorted(model.ids.tolist())
             sizes = {id_: model.counts[id_] for id_ in ids}
             costs = {id_: model.costs[id_] for id_ in ids}
             yield _gauge("generation", "The model's generation.", model.generation.number)
+            yield _gauge("model_records", "Records labelled, ever.", model.counts.sum())
             yield _gauge("running_cost", "Sum of squared distances, ever.", model.costs.sum())
             yield _gauges("centroid_records", "Records ever given this id.", "centroid", sizes)
             yield _gauges("centroid_cost", "Sum of their squared distances.", "centroid", costs)

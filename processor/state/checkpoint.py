@@ -1,17 +1,21 @@
-"""Generations and shards as named, versioned values."""
+"""Generations, shards and pieces of the sample as named, versioned values."""
 
 from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
+from numpy.lib.format import descr_to_dtype, dtype_to_descr
 
 from processor.errors import UserError
 from processor.model.generation import Generation
+from processor.model.sample import Piece
 from processor.model.shard import Shard
 
 FORMAT = 1
 GENERATIONS_KEPT = 20
 
+Part = Generation | Shard | Piece
+Parts = tuple[Generation | None, dict[int, Shard], list[Piece]]
 T = TypeVar("T")
 
 
@@ -31,27 +35,33 @@ def generation_name(generation: Generation) -> str:
     return f"generation/{generation.number % GENERATIONS_KEPT}"
 
 
+def writer_of(name: str) -> int:
+    """The input partition whose owner writes this value."""
+    kind, number, *_ = name.split("/")
+    return 0 if kind == "generation" else int(number)
+
+
 def shard_name(partition: int) -> str:
     return f"shard/{partition}"
 
 
-def encode(part: Generation | Shard, source: str) -> bytes:
+def encode(part: Part, source: str) -> bytes:
     body = msgspec.msgpack.encode(part, enc_hook=_encode_array)
     return msgspec.msgpack.encode(_Envelope(FORMAT, source, msgspec.Raw(body)))
 
 
-def decode(
-    values: dict[str, bytes], source: str | None
-) -> tuple[Generation | None, dict[int, Shard]]:
-    """The newest generation and the shards among `values`, checked against `source` if given."""
-    generations, shards = [], {}
+def decode(values: dict[str, bytes], source: str | None) -> Parts:
+    """The newest generation and the other parts, checked against `source` if it is given."""
+    generations, shards, pieces = [], {}, []
     for name, value in values.items():
         kind, _, number = name.partition("/")
         if kind == "generation":
             generations.append(_decode(value, Generation, source))
         elif kind == "shard":
             shards[int(number)] = _decode(value, Shard, source)
-    return max(generations, key=lambda generation: generation.number, default=None), shards
+        elif kind == "sample":
+            pieces.append(_decode(value, Piece, source))
+    return max(generations, key=lambda generation: generation.version, default=None), shards, pieces
 
 
 def _decode(value: bytes, kind: type[T], source: str | None) -> T:
@@ -71,10 +81,10 @@ def _decode(value: bytes, kind: type[T], source: str | None) -> T:
     return msgspec.msgpack.decode(envelope.body, type=kind, dec_hook=_decode_array)
 
 
-def _encode_array(array: Any) -> tuple[str, tuple[int, ...], bytes]:
-    return array.dtype.str, array.shape, array.tobytes()
+def _encode_array(array: Any) -> tuple[Any, tuple[int, ...], bytes]:
+    return dtype_to_descr(array.dtype), array.shape, array.tobytes()
 
 
 def _decode_array(_: type, stored: Any) -> Any:
     dtype, shape, data = stored
-    return np.frombuffer(data, dtype).reshape(shape).copy()
+    return np.frombuffer(data, descr_to_dtype(dtype)).reshape(shape).copy()

@@ -32,11 +32,17 @@ class Assembler:
 
     def __init__(self) -> None:
         self.values: dict[str, bytes] = {}
+        self._changed: set[str] = set()
         self._partial: dict[str, _Partial] = {}
 
     @property
     def is_whole(self) -> bool:
         return not self._partial
+
+    def take_news(self) -> dict[str, bytes]:
+        """The values that have come since the last call."""
+        changed, self._changed = self._changed, set()
+        return {name: self.values[name] for name in changed}
 
     def add(self, key: bytes, value: bytes) -> None:
         try:
@@ -57,4 +63,5 @@ class Assembler:
             if zlib.crc32(whole) != checksum:
                 raise UserError(f"The checkpoint of {name} is damaged: its checksum is wrong.")
             self.values[name] = whole
+            self._changed.add(name)
             del self._partial[name]

@@ -1,29 +1,99 @@
 """The model as JSON, for people and other programs."""
 
-import json
+from pathlib import Path
+from typing import Annotated, Literal
 
+import msgspec
 import numpy as np
 
+from processor.errors import UserError
+from processor.features.layout import MAX_MAGNITUDE, Layout, TimeField, array_layout
 from processor.model.model import Snapshot
+from processor.model.recipe import parse_distance
+from processor.model.resume import Known
 
 FORMAT = 1
+MAX_ID = 1_000_000
+
+Amount = Annotated[float, msgspec.Meta(ge=0)]
+Value = Annotated[float, msgspec.Meta(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
+
+
+class _Header(msgspec.Struct):
+    format: int
+
+
+class Cluster(msgspec.Struct, kw_only=True, omit_defaults=True):
+    id: Annotated[int, msgspec.Meta(ge=0, lt=MAX_ID)]
+    centroid: list[Value] = []
+    count: Annotated[int, msgspec.Meta(ge=0)]
+    cost: Amount | None = None
+
+
+class ModelFile(_Header, kw_only=True):
+    generation: int = 1
+    records: int = 0
+    features: tuple[str, ...]
+    time: TimeField | None = None
+    distance: str = "euclidean"
+    scaling: Literal["auto", "none"] = "none"
+    scale: list[Amount] | None = None
+    clusters: list[Cluster]
+    retired: list[Cluster] = []
+
+    def known(self) -> Known:
+        width = len(self.features)
+        is_array = self.features == array_layout(width).names
+        return Known(
+            layout=Layout(self.features, is_array, self.time),
+            scale=np.array(self.scale or [1.0] * width),
+            ids=np.array([cluster.id for cluster in self.clusters]),
+            centroids=np.array([cluster.centroid for cluster in self.clusters]),
+            counts=np.array([cluster.count for cluster in self.clusters], float),
+            costs=np.array([cluster.cost or 0.0 for cluster in self.clusters]),
+            next_id=1 + max(cluster.id for cluster in self.clusters + self.retired),
+        )
 
 
 def dumps(model: Snapshot) -> str:
-    generation = model.generation
+    generation, recipe = model.generation, model.generation.recipe
     counts, costs = model.counts.tolist(), model.costs.tolist()
-    live = sorted(zip(generation.ids.tolist(), model.centroids.tolist(), strict=True))
-    retired = np.setdiff1d(np.arange(generation.next_id), generation.ids).tolist()
-    document = {
-        "format": FORMAT,
-        "generation": generation.number,
-        "records": sum(counts),
-        "features": generation.layout.names,
-        "scale": generation.scale.tolist(),
-        "clusters": [
-            {"id": id_, "centroid": centroid, "count": counts[id_], "cost": costs[id_]}
-            for id_, centroid in live
-        ],
-        "retired": [{"id": id_, "count": counts[id_], "cost": costs[id_]} for id_ in retired],
-    }
-    return json.dumps(document, indent=2) + "\n"
+    centroids = dict(zip(model.ids.tolist(), model.centroids.tolist(), strict=True))
+    clusters = [
+        Cluster(id=id_, centroid=centroids.get(id_, []), count=counts[id_], cost=costs[id_])
+        for id_ in range(generation.next_id)
+    ]
+    document = ModelFile(
+        format=FORMAT,
+        generation=generation.number,
+        records=sum(counts),
+        features=generation.layout.names,
+        time=generation.layout.time,
+        distance=recipe.distance,
+        scaling="none" if recipe.is_textbook else recipe.scale,
+        scale=generation.scale.tolist(),
+        clusters=[cluster for cluster in clusters if cluster.centroid],
+        retired=[cluster for cluster in clusters if cluster.count and not cluster.centroid],
+    )
+    return msgspec.json.format(msgspec.json.encode(document)).decode() + "\n"
+
+
+def load(path: Path) -> ModelFile:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        if (version := msgspec.json.decode(text, type=_Header).format) > FORMAT:
+            raise ValueError(f"it has format {version}, and this streammeans reads up to {FORMAT}")
+        document = msgspec.json.decode(text, type=ModelFile)
+        parse_distance(document.distance)
+        width, clusters = len(document.features), document.clusters
+        if not clusters or len({cluster.id for cluster in clusters}) < len(clusters):
+            raise ValueError("it needs clusters, each with an id of its own")
+        if not width or len(set(document.features)) < width:
+            raise ValueError("it needs features, each with a name of its own")
+        if {len(document.scale or document.features), *(len(c.centroid) for c in clusters)} != {
+            width
+        }:
+            raise ValueError(f"each centroid, and the scale, needs {width} values")
+    except ValueError as error:
+        raise UserError(f"{path} is not a model file: {error}.") from error
+    return document

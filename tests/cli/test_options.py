@@ -46,6 +46,11 @@ def test_flags_beat_variables_which_beat_the_file(tmp_path, monkeypatch):
         (["run", *KAFKA, "--output-topic", "pumps"], "must all differ"),
         (["run", *KAFKA, "--group", "two words"], "--group: "),
         (["cluster", "-", "--features", "a,a"], "named twice"),
+        (["cluster", "-", "--half-life", "7"], "5000records"),
+        (["cluster", "-", "--distance", "minkowski:0.5"], "P ≥ 1"),
+        (["cluster", "-", "--algorithm", "textbook"], "needs a number of clusters"),
+        (["cluster", "-", "--learning-rate", "1,10"], "for the textbook"),
+        (["fit", "-", "--plot", "no/such/folder.png"], "no folder"),
     ],
 )
 def test_a_bad_option_is_named(argv, message):

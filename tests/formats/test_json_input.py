@@ -1,10 +1,11 @@
 import json
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from processor.features.layout import MAX_FEATURES, Layout, array_layout, commonest
+from processor.features.layout import MAX_FEATURES, Layout, array_layout, candidates
 from processor.formats.json_input import decode, layout_of
 from processor.formats.records import Batch
 
@@ -13,7 +14,9 @@ AB = Layout(("a", "b"))
 
 def decoded(values, layout):
     rows, rejections = decode(Batch(0, range(len(values)), values), layout)
-    return rows.tolist(), {position: r.reason for position, r in rejections.items()}
+    return np.where(np.isnan(rows), None, rows).tolist(), {
+        position: r.reason for position, r in rejections.items()
+    }
 
 
 def test_fields_are_found_by_name_and_the_rest_ignored():
@@ -39,6 +42,8 @@ def test_any_text_can_name_a_field(name):
         (b"[]", array_layout(2), "no_numbers"),
         (b'{"a":"x","b":true}', AB, "no_numbers"),
         (b"[1,2,3]", array_layout(2), "wrong_length"),
+        (b'{"c":1}', AB, "wrong_fields"),
+        (b'{"a":null,"b":null}', AB, "no_numbers"),
         (b"[1,2]", AB, "wrong_fields"),
         (b'{"a":1,"b":"two"}', AB, "wrong_fields"),
         (b'{"a":1,"b":1e300}', AB, "wrong_fields"),
@@ -55,12 +60,21 @@ def test_the_layout_is_the_numeric_fields_or_the_named_ones():
     value = b'{"device":"p1","b":1,"on":true,"a":2.0}'
     assert layout_of(value, None) == Layout(("b", "a"))
     assert layout_of(value, ("a",)) == Layout(("a",))
-    assert "`c`" in layout_of(value, ("c",)).detail
+    assert "none of ['c']" in layout_of(value, ("c",)).detail
 
 
-def test_key_order_does_not_split_the_vote():
-    other = array_layout(2)
-    assert commonest([other, other, other, AB, AB, Layout(("b", "a")), Layout(("b", "a"))]) == AB
+def test_null_and_absent_fields_are_missing_values():
+    values = [b'{"a":null,"b":1}', b'{"a":2}', b"junk", b'{"b":3}']
+    assert decoded(values, AB) == ([[None, 1], [2, None], [None, 3]], {2: "not_json"})
+    assert decoded([b"[null,1]"], array_layout(2)) == ([[None, 1]], {})
+
+
+def test_the_usual_fields_are_taken_in_any_order_and_strays_are_not():
+    layouts = (
+        [Layout(("a",))] * 10 + [Layout(("b", "a"))] * 4 + [Layout(("stray",)), array_layout(2)]
+    )
+    assert candidates(layouts)[:2] == [AB, Layout(("a",))]
+    assert candidates([AB, array_layout(3), array_layout(2), array_layout(2)]) == [array_layout(2)]
 
 
 JSONISH = st.text('{}[]",:ab-.e019 ntrul\\', max_size=20).map(str.encode)

@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from contextlib import contextmanager
 from threading import Event, Thread
 
+import numpy as np
 import pytest
 
 from processor.model.recipe import Recipe
@@ -59,19 +60,21 @@ def assert_each_input_once_and_counted(deployment):
 
 
 def wait_until_drained(replicas, labelled):
-    wait_for(lambda: all(r.metric("centroid_records") == labelled for r in replicas))
+    wait_for(lambda: all(replica.metric("model_records") == labelled for replica in replicas))
 
 
 def test_sigkills_lose_and_repeat_nothing_and_end_where_an_uninterrupted_run_does(deployment):
-    values = as_arrays(blobs(600_000, k=6)[0])
+    # The clusters move and the model forgets, so kills also land around repairs.
+    values = as_arrays((blobs(600_000, k=6)[0] + np.linspace(0, 300, 600_000)[:, None]).round(3))
+    flags = ["--k", 8, "--half-life", "10000records"]
     values[500::1000] = [b"junk"] * len(values[500::1000])
     deployment.create()
-    deployment.send(values[:6000])
+    deployment.send(values[:11_000])
     moments = random.Random(0)
 
-    with trickle(deployment, values[6000:]) as sent:
+    with trickle(deployment, values[11_000:]) as sent:
         for kill in range(KILLS):
-            replica = deployment.start()
+            replica = deployment.start(*flags)
             # Some die while they start or restore, most while they work.
             if kill % 4 == 0:
                 time.sleep(moments.uniform(0.5, 2))
@@ -79,13 +82,14 @@ def test_sigkills_lose_and_repeat_nothing_and_end_where_an_uninterrupted_run_doe
                 replica.wait_for_records(1)
                 time.sleep(moments.uniform(0, 0.5))
             replica.kill()
-        last = deployment.start().wait_for_records(1)
-    sent = values[:6000] + sent
+        last = deployment.start(*flags).wait_for_records(1)
+    sent = values[:11_000] + sent
     wait_until_drained([last], len(sent) - sent.count(b"junk"))
     last.stop()
 
     outputs, model = assert_each_input_once_and_counted(deployment)
-    uninterrupted, snapshot = run_pipeline(sent, Recipe(k=8))
+    uninterrupted, snapshot = run_pipeline(sent, Recipe(k=8, half_life="10000records"))
+    assert model["generation"] > 5
     assert outputs == uninterrupted
     assert model == json.loads(model_file.dumps(snapshot))
     # The kills did cut transactions short.

@@ -3,6 +3,7 @@ import time
 import numpy as np
 from confluent_kafka import Producer, TopicPartition
 
+from tests.support.broker import free_port
 from tests.support.data import as_arrays, blobs
 from tests.support.kafka import streammeans, wait_for
 
@@ -19,7 +20,7 @@ def assert_resumes(deployment, *flags):
     deployment.send(VALUES[:10])
     replica = deployment.start(*flags).wait_for_records(10)
     assert replica.metric("records_total") == 10
-    assert replica.metric("centroid_records") == len(deployment.outputs())
+    assert replica.metric("model_records") == len(deployment.outputs())
     return replica
 
 
@@ -42,7 +43,7 @@ def test_it_waits_for_a_checkpoint_behind_an_open_transaction(deployment):
     assert replica.get("/readyz")[0] == 503
     stranger.abort_transaction(30)
 
-    assert replica.wait_until_ready().metric("centroid_records") == 6000
+    assert replica.wait_until_ready().metric("model_records") == 6000
 
 
 def test_a_model_of_many_chunks_restores_from_a_compacted_topic(deployment):
@@ -51,18 +52,19 @@ def test_a_model_of_many_chunks_restores_from_a_compacted_topic(deployment):
     deployment.create()
     values = as_arrays(blobs(5300, k=8, d=60)[0])
     deployment.send(values[:5200])
-    replica = deployment.start().wait_for_records(5200)
+    replica = deployment.start("--k", 8).wait_for_records(5200)
     for count in range(5210, 5301, 10):
         deployment.send(values[count - 10 : count])
         replica.wait_for_records(count)
     before = deployment.model()
     replica.stop()
+    written = deployment.end_offsets(deployment.state)[0]
 
-    wait_for(lambda: len(deployment.read(deployment.state)) < 20)
+    wait_for(lambda: len(deployment.read(deployment.state)) < written - 40)
 
     assert deployment.model() == before
     assert np.shape([entry["centroid"] for entry in before["clusters"]]) == (8, 60)
-    assert deployment.start().wait_until_ready().metric("centroid_records") == 5300
+    assert deployment.start("--k", 8).wait_until_ready().metric("model_records") == 5300
 
 
 def test_without_the_groups_offsets_it_resumes_from_the_checkpoint(deployment):
@@ -98,6 +100,21 @@ def test_it_refuses_other_model_settings(deployment):
     learn_something(deployment, "--seed", 3)
     assert "made with --seed 3" in deployment.refusal()
     assert_resumes(deployment, "--seed", 3)
+
+
+def test_a_new_k_keeps_the_ids_that_survive_and_is_refused_beside_the_old(deployment):
+    learn_something(deployment, "--k", 4)
+    before = {entry["id"]: entry["centroid"] for entry in deployment.model()["clusters"]}
+    old = deployment.start("--k", 4, port=free_port()).wait_until_ready()
+    assert "stop all replicas first" in deployment.refusal("--k", 5)
+    old.stop()
+
+    replica = deployment.start("--k", 5)
+    wait_for(lambda: "born: [4]" in replica.log)
+
+    after = {entry["id"]: entry["centroid"] for entry in deployment.model()["clusters"]}
+    assert after.keys() == before.keys() | {4}
+    assert all(np.allclose(after[id_], before[id_], atol=1) for id_ in before)
 
 
 def test_it_refuses_a_state_topic_that_expires(deployment):

@@ -4,9 +4,10 @@ import subprocess
 import time
 import urllib.request
 
+import numpy as np
 import pytest
 from confluent_kafka import Producer
-from confluent_kafka.admin import ConfigResource
+from confluent_kafka.admin import ConfigResource, NewPartitions
 
 from processor.model.recipe import Recipe
 from tests.support.broker import free_port, is_listening
@@ -61,15 +62,14 @@ def test_a_timestamp_that_the_output_would_refuse_becomes_now(deployment):
         assert now <= message.timestamp()[1] <= time.time() * 1000
 
 
-def test_a_slow_topic_starts_with_one_record_and_grows_to_k(deployment):
+def test_a_slow_topic_starts_with_one_record_and_finds_its_k(deployment):
     deployment.create()
-    replica = deployment.start("--k", 4).wait_until_ready()
+    replica = deployment.start().wait_until_ready()
     rows, truth = blobs(9000)
     deployment.send(as_objects(rows[:1]))
     replica.wait_for_records(1)
     deployment.send(as_objects(rows[1:6000]))
     replica.wait_for_records(6000)
-    wait_for(lambda: "from 4096 records" in replica.log)
     deployment.send(as_objects(rows[6000:]))
     replica.wait_for_records(9000)
 
@@ -77,6 +77,12 @@ def test_a_slow_topic_starts_with_one_record_and_grows_to_k(deployment):
     assert same_grouping([output["cluster"] for output in outputs[6000:]], truth[6000:])
     assert len(model["clusters"]) == 4
     assert sum(entry["count"] for entry in model["clusters"] + model["retired"]) == 9000
+    live = set()
+    for event in (json.loads(message.value()) for message in deployment.read(deployment.events)):
+        assert (event["event"] == "retired") == (set(event["clusters"]) <= live)
+        assert f"clusters {event['event']}: {event['clusters']}" in replica.log
+        live ^= set(event["clusters"])
+    assert live == {entry["id"] for entry in model["clusters"]}
 
 
 def test_a_topic_that_never_pauses_does_not_hold_up_the_warm_up(deployment):
@@ -114,7 +120,51 @@ def test_a_signal_stops_it_cleanly_and_it_resumes(deployment, number):
 
     deployment.start().wait_for_records(len(values) - len(done)).wait_until_ready().stop()
 
-    assert deployment.outputs() == run_pipeline(values, Recipe(k=8))[0]
+    assert deployment.outputs() == run_pipeline(values, Recipe())[0]
+
+
+def test_kafkas_timestamps_drive_forgetting(deployment):
+    deployment.create(retention_ms=-1)
+    day_ms = 86_400_000
+    for day in range(140):
+        stamp = int(time.time() * 1000) - (140 - day) * day_ms
+        deployment.send([b"[%d]" % (50 * (day >= 70) + n % 3) for n in range(30)], timestamp=stamp)
+
+    deployment.start("--k", 1).wait_for_records(4200)
+
+    assert deployment.model()["clusters"][0]["centroid"] == [pytest.approx(51, abs=0.5)]
+
+
+def test_a_fitted_model_starts_the_service_and_keeps_clusters_it_has_not_seen(deployment, tmp_path):
+    rows, truth = blobs(40_000)
+    history, saved = tmp_path / "history.jsonl", tmp_path / "model.json"
+    history.write_bytes(b"\n".join(as_objects(rows[:4000])))
+    assert streammeans("fit", history, "--k", 4, "--save-model", saved).returncode == 0
+    fitted = json.loads(saved.read_text())["clusters"]
+    live = rows[4000:][truth[4000:] == 0]
+    deployment.create()
+    deployment.send(as_objects(live))
+    deployment.start("--model", saved).wait_for_records(len(live)).stop()
+    deployment.send(as_objects(np.array([cluster["centroid"] for cluster in fitted])))
+
+    deployment.start("--model", saved).wait_for_records(4)
+
+    assert [o["cluster"] for o in deployment.outputs()[-4:]] == [c["id"] for c in fitted]
+
+
+def test_the_textbook_algorithm_runs_on_one_partition_only(deployment):
+    flags = ["--algorithm", "textbook", "--k", 2]
+    deployment.create()
+    deployment.send([b"[0]", b"[10]", b"[2]"])
+    deployment.start(*flags).wait_for_records(3).stop()
+    deployment.send([b"[4]", b"[8]"])
+    deployment.start(*flags).wait_for_records(2).stop()
+    assert [entry["centroid"] for entry in deployment.model()["clusters"]] == [[2], [9]]
+
+    deployment.admin.create_partitions([NewPartitions(deployment.input, 2)])[
+        deployment.input
+    ].result()
+    assert "one partition" in deployment.refusal(*flags)
 
 
 def test_an_idle_service_writes_nothing(deployment):
@@ -122,7 +172,7 @@ def test_an_idle_service_writes_nothing(deployment):
     deployment.send(as_objects(blobs(50)[0]))
     replica = deployment.start().wait_for_records(50)
     time.sleep(0.5)  # commit markers land a moment after the commit
-    topics = [deployment.output, deployment.state, deployment.dead_letters]
+    topics = [deployment.output, deployment.state, deployment.events, deployment.dead_letters]
     before = [deployment.end_offsets(topic) for topic in topics]
     commits = replica.metric("commit_duration_seconds_count")
 

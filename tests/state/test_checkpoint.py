@@ -1,6 +1,7 @@
 import dataclasses
 
 import msgspec
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,39 +12,52 @@ from processor.model.model import Model
 from processor.model.recipe import Recipe
 from processor.opening import Opening
 from processor.state import checkpoint, chunks
+from processor.state.sample_log import SampleLog
 from tests.support.data import as_objects, batches, blobs
 
-RECIPE = Recipe(k=4, features=("x2", "x0"))
+RECIPE = Recipe(k=4, features=("x2", "x0"), half_life="3000records")
 
 
-def trained():
-    first, second = batches(as_objects(blobs(2000)[0]))
-    opening, model = Opening(RECIPE), Model()
-    opening.add(first)
-    model.adopt(opening.make_generation())
-    pipeline.process(first, model, RECIPE)
-    return model, second
+def process(batch, model):
+    outputs = []
+    for result in pipeline.process(batch, model):
+        outputs += result.outputs
+        if model.is_review_due:
+            model.review()
+    return outputs
 
 
-def stored(model):
-    return {
-        checkpoint.generation_name(model.generation): checkpoint.encode(model.generation, "in"),
-        checkpoint.shard_name(0): checkpoint.encode(model.shard(0), "in"),
-    }
+def warmed_up(batch):
+    opening, model = Opening(RECIPE), Model(RECIPE)
+    opening.add(batch)
+    opening.warm_up(model, opening.choose_layout(is_final=True))
+    return model
 
 
-def test_a_restored_model_continues_bit_for_bit():
-    model, rest = trained()
-    restored = Model()
-    restored.adopt(*checkpoint.decode(stored(model), "in"))
+def test_a_model_that_is_restored_again_and_again_continues_bit_for_bit():
+    rows = blobs(30_000)[0] + np.linspace(0, 60, 30_000)[:, None]
+    stream = list(batches(as_objects(rows), size=50))
+    steady, restored = warmed_up(stream[0]), warmed_up(stream[0])
+    topic, sample_log = {}, SampleLog()
 
+    for number, batch in enumerate(stream):
+        assert process(batch, restored) == process(batch, steady)
+        parts = {
+            checkpoint.generation_name(restored.generation): restored.generation,
+            checkpoint.shard_name(0): restored.shard(0),
+            **sample_log.news(restored.sample, 0, restored.shard(0).records),
+        }
+        topic |= {name: checkpoint.encode(part, "in") for name, part in parts.items()}
+        if number % 37 == 0:
+            restored, sample_log = Model(RECIPE), SampleLog()
+            restored.adopt(*checkpoint.decode(topic, "in"))
+
+    assert restored.generation.number > 5
     assert restored.generation.recipe == RECIPE
-    assert pipeline.process(rest, restored, RECIPE) == pipeline.process(rest, model, RECIPE)
-    assert stored(restored) == stored(model)
 
 
 def test_the_newest_of_the_last_twenty_generations_wins():
-    first = trained()[0].generation
+    first = warmed_up(next(batches([b'{"x0":1,"x2":2}']))).generation
     generations = [dataclasses.replace(first, number=number) for number in range(1, 46)]
     values = {checkpoint.generation_name(g): checkpoint.encode(g, "in") for g in generations}
     assert len(values) == 20

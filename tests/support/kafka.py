@@ -90,8 +90,8 @@ class Deployment:
         self.brokers, self._folder = brokers, folder
         self.input = f"in-{uuid.uuid4().hex[:8]}"
         self.group = f"streammeans-{self.input}"
-        self.output, self.state, self.dead_letters = (
-            f"{self.group}.{suffix}" for suffix in ("clusters", "state", "dead-letters")
+        self.output, self.state, self.events, self.dead_letters = (
+            f"{self.group}.{suffix}" for suffix in ("clusters", "state", "events", "dead-letters")
         )
         self.flags = ["--brokers", brokers, "--input-topic", self.input]
         self.config = {"bootstrap.servers": brokers, "log_level": 3}

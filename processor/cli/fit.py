@@ -1,0 +1,43 @@
+"""streammeans fit FILE"""
+
+import logging
+from argparse import Namespace
+
+import numpy as np
+from rich.console import Console
+
+from processor.cli.elbow import measure_curve
+from processor.files import table
+from processor.files.reader import read_batches
+from processor.model import choose_k, fit, repair
+from processor.model.model import Snapshot
+from processor.observe.terminal import cluster_table
+from processor.settings import FitSettings
+from processor.state import model_file
+
+log = logging.getLogger(__name__)
+
+
+def main(settings: FitSettings, arguments: Namespace) -> None:
+    if settings.plot:  # first, so that a missing extra is reported before the work
+        from processor.observe.plots import plot_fit
+    recipe, random = settings.recipe, np.random.default_rng(settings.seed)
+    data = table.load(read_batches(arguments.file), recipe)
+    k = recipe.k or choose_k.suggest(measure_curve(data.points, choose_k.MAX_K, settings.seed)).k
+
+    steps, labels = [], None
+    for found in fit.iterations(data.points, k, settings.init, settings.max_iterations, random):
+        steps.append((found.centres, found.cost))
+        has_converged, labels = np.array_equal(labels, found.labels), found.labels  # type: ignore[arg-type]
+    ending = "Converged" if has_converged else "Stopped, not yet converged,"
+    log.info("%s after %d iterations at cost %.6g", ending, len(steps) - 1, found.cost)
+
+    generation = repair.first_generation(found, data.space, data.layout, recipe)
+    counts, costs = found.by_cluster().astype(np.int64), found.by_cluster(found.costs)
+    model = Snapshot(generation, generation.ids, generation.centroids, counts, costs)
+    console = Console()
+    console.print(cluster_table(model, console.width))
+    if settings.save_model:
+        settings.save_model.write_text(model_file.dumps(model), encoding="utf-8")
+    if settings.plot:
+        plot_fit(settings.plot, data.points, data.space, data.layout.names, steps)

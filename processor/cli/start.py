@@ -1,0 +1,23 @@
+"""--model: begin from a model file."""
+
+from processor.errors import UserError
+from processor.model.resume import Known
+from processor.settings import StartSettings
+from processor.state import model_file
+
+
+def load_start(settings: StartSettings) -> Known | None:
+    """Also makes the file's k, distance and scaling the defaults in `settings`."""
+    if not settings.model:
+        return None
+    document, given = model_file.load(settings.model), set(settings.model_fields_set)
+    if settings.recipe.is_textbook:
+        raise UserError("The textbook algorithm starts from the first records, not from --model.")
+    if "distance" in given and settings.distance != document.distance:
+        raise UserError(f"{settings.model} was made with --distance {document.distance}.")
+    if settings.features and set(settings.features) != set(document.features):
+        raise UserError(f"{settings.model} has the features {', '.join(document.features)}.")
+    settings.distance = document.distance
+    settings.k = settings.k if "k" in given else len(document.clusters)
+    settings.scale = settings.scale if "scale" in given else document.scaling
+    return document.known()

@@ -1,0 +1,69 @@
+"""Start from clusters that were found elsewhere."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from processor.arrays import Bools, Floats, Ints
+from processor.features.layout import Layout
+from processor.model import schedule
+from processor.model.batch import Solution
+from processor.model.distance import project
+from processor.model.generation import Generation
+from processor.model.points import Points
+from processor.model.recipe import Recipe
+from processor.model.space import Space
+
+STAND_IN_ROWS = 4096
+MIN_STAND_INS_PER_CLUSTER = 16
+
+
+@dataclass(frozen=True)
+class Known:
+    """What a model file says."""
+
+    layout: Layout
+    scale: Floats  # (d,)
+    ids: Ints  # (k,)
+    centroids: Floats  # (k, d)
+    counts: Floats  # (k,)
+    costs: Floats  # (k,)
+    next_id: int
+
+
+def resume(known: Known, recipe: Recipe) -> tuple[Generation, Floats]:
+    """The first generation, and rows to stand in the sample for the records behind it.
+
+    Without them, the first review would drop each cluster that the stream had not yet shown.
+    """
+    centroids = project(known.centroids, recipe.order)
+    space = Space.near(centroids, known.scale, recipe.order)
+    counts = np.maximum(known.counts, 1)
+    sizes = np.maximum(counts / counts.sum() * STAND_IN_ROWS, MIN_STAND_INS_PER_CLUSTER).astype(int)
+    random = np.random.default_rng(recipe.seed)
+    clouds = [
+        _cloud(centre, known.scale > 0, size, spread, recipe.order, random)
+        for centre, size, spread in zip(
+            space.inward(centroids), sizes, known.costs / counts, strict=True
+        )
+    ]
+    stand_ins = Solution(Points(np.vstack(clouds), recipe.order), space.inward(centroids))
+    review = schedule.plan(stand_ins, number=1, records=0, interval=STAND_IN_ROWS)
+    generation = Generation.first(recipe, known.layout, known.scale, centroids, sizes * 1.0, review)
+    generation = replace(generation, ids=known.ids, next_id=known.next_id)
+    return generation, space.outward(stand_ins.points.rows)
+
+
+def _cloud(
+    centre: Floats,
+    varies: Bools,
+    size: int,
+    spread: float,
+    order: float,
+    random: np.random.Generator,
+) -> Floats:
+    """Rows around a centre, whose mean cost is about `spread`."""
+    noise = random.normal(scale=1e-3, size=(size, len(centre))) * varies
+    noise -= noise.mean(axis=0)
+    cost = Points(project(centre + noise, order), order).costs_from(centre[None]).mean()
+    return project(centre + noise * np.sqrt(spread / cost if cost else 0), order)

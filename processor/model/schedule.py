@@ -1,0 +1,59 @@
+"""When to review the sample: often while the stream changes, rarely while it is steady.
+
+Everything is in proportion to the records that the model remembers, never to the wall clock.
+"""
+
+import numpy as np
+
+from processor.arrays import Floats
+from processor.model import outliers
+from processor.model.batch import Solution
+from processor.model.generation import Review
+
+# As shares of the remembered records:
+SHORTEST_INTERVAL, LONGEST_INTERVAL = 0.08, 0.5
+SHORTEST_PAUSE = 0.005
+STRAIN_LIMIT = 0.01
+
+# In records, whatever those shares come to:
+MIN_INTERVAL = 400  # a review costs as much as thousands of updates
+MIN_STRAIN_LIMIT = 30  # above chance
+MAX_USUAL_PAUSE, MAX_PAUSE = 1000, 200_000
+
+STEADY_SHARE_CHANGE = 0.1
+
+
+def plan(
+    solution: Solution, number: int, records: int, pause: int = 0, interval: int = 0
+) -> Review:
+    """The next review comes after `pause` records at the earliest and `interval` at the latest."""
+    remembered = float(solution.points.weights.sum())
+    interval = max(interval, MIN_INTERVAL, int(SHORTEST_INTERVAL * remembered))
+    interval = max(1, min(interval, int(LONGEST_INTERVAL * remembered)))
+    pause = max(pause, 1, min(int(SHORTEST_PAUSE * remembered), MAX_USUAL_PAUSE))
+    return Review(
+        number=number,
+        typical_cost=outliers.typical_cost(solution),
+        fences=outliers.fences(solution),
+        strain_limit=max(STRAIN_LIMIT * remembered, min(remembered, MIN_STRAIN_LIMIT)),
+        records=records,
+        earliest=records + min(pause, interval, MAX_PAUSE),
+        latest=records + interval,
+    )
+
+
+def plan_after_no_change(
+    solution: Solution, last: Review, records: int, is_steady: bool, has_wild: bool
+) -> Review:
+    # Wild readings raise false alarms, and more may follow.
+    pause = 2 * (last.earliest - last.records) if has_wild and records < last.latest else 0
+    interval = 3 * (last.latest - last.records) if is_steady else 0
+    return plan(solution, last.number + 1, records, pause, interval)
+
+
+def is_steady(remembered: Floats, recent: Floats) -> bool:
+    """Whether records still fall into the clusters in the same shares. Both are weights (k,)."""
+    if not recent.any():
+        return False
+    change = np.abs(recent / recent.sum() - remembered / remembered.sum()).sum() / 2
+    return bool(change < STEADY_SHARE_CHANGE)
