@@ -76,10 +76,10 @@ class _Session:
         cleanup.callback(self._stop_looking_ahead)
 
         self._lookahead: Lookahead | None = None
-        self._model = Model(settings.recipe)
+        self._model = Model(settings.recipe, leads=False)
         self._snapshot: Snapshot | None = None
         self._owned: set[int] = set()
-        self._ready = self._rebalanced = False
+        self._ready = self._rebalanced = self._has_restored = False
         self._consumer.subscribe(
             [settings.input_topic],
             on_assign=lambda *_: self._note_rebalance(ready=True),
@@ -115,7 +115,7 @@ class _Session:
         commit = self._transactions.commit(self._model, self._consumer)
         for event in commit.tally.events if commit else ():
             log.info("%s", event)
-        if self._state.follow(self._model, self._owned) or commit:
+        if (self._has_restored and self._state.follow(self._model, self._owned)) or commit:
             self._snapshot = self._model.snapshot()
         lag = offsets.lag(self._consumer, self._model)
         checkpoint_time_s = self._state.checkpoint_time_s
@@ -156,7 +156,7 @@ class _Session:
         group.check_can_join(model, self._owned, self._admin, settings.group)
         offsets.reconcile(model, committed, self._admin, settings)
         offsets.rewind(self._consumer, model)
-        self._snapshot = model.snapshot()
+        self._snapshot, self._has_restored = model.snapshot(), True
         log.info("Reading partitions %s of %s", sorted(self._owned), settings.input_topic)
 
         if model.leads and (known := service.known):

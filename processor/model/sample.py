@@ -17,7 +17,7 @@ MAX_BYTES = 32 * 2**20
 # Surprising rows are likelier to be kept, but a trickle of wild ones must not crowd out the rest.
 MAX_IMPORTANCE = 100.0
 # Older rows are ignored: however light, a far regime that has gone would keep its cluster.
-HORIZON_HALF_LIVES = 4.0
+HORIZON_HALF_LIVES = 3.0
 
 # Priority and importance are logarithms to base 2; the priority would overflow otherwise.
 TAG = np.dtype(

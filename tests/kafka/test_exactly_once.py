@@ -17,7 +17,7 @@ from tests.support.broker import free_port
 from tests.support.data import as_arrays, blobs, run_pipeline, same_grouping
 from tests.support.kafka import wait_for
 
-KILLS = 12
+KILLS, BURST = 12, 40_000
 
 
 @contextmanager
@@ -65,35 +65,36 @@ def wait_until_drained(replicas, labelled):
 
 def test_sigkills_lose_and_repeat_nothing_and_end_where_an_uninterrupted_run_does(deployment):
     # The clusters move and the model forgets, so kills also land around repairs.
-    values = as_arrays((blobs(600_000, k=6)[0] + np.linspace(0, 300, 600_000)[:, None]).round(3))
-    flags = ["--k", 8, "--half-life", "10000records"]
+    values = as_arrays(
+        (blobs(KILLS * BURST, k=6)[0] + np.linspace(0, 300, KILLS * BURST)[:, None]).round(3)
+    )
+    flags = ["--k", 8, "--half-life", "50000records"]
     values[500::1000] = [b"junk"] * len(values[500::1000])
     deployment.create()
-    deployment.send(values[:11_000])
-    moments = random.Random(0)
+    moments, interrupted = random.Random(0), 0
 
-    with trickle(deployment, values[11_000:]) as sent:
-        for kill in range(KILLS):
-            replica = deployment.start(*flags)
-            # Some die while they start or restore, most while they work.
-            if kill % 4 == 0:
-                time.sleep(moments.uniform(0.5, 2))
-            else:
-                replica.wait_for_records(1)
-                time.sleep(moments.uniform(0, 0.5))
-            replica.kill()
-        last = deployment.start(*flags).wait_for_records(1)
-    sent = values[:11_000] + sent
-    wait_until_drained([last], len(sent) - sent.count(b"junk"))
+    for kill in range(KILLS):
+        deployment.send(values[kill * BURST : (kill + 1) * BURST])
+        replica = deployment.start(*flags)
+        # Some die while they start or restore, most while they work through a backlog.
+        if kill % 4 == 0:
+            time.sleep(moments.uniform(0.5, 2))
+        else:
+            replica.wait_for_records(1)
+            time.sleep(moments.uniform(0, 0.1))
+        replica.kill()
+        interrupted += deployment.has_open_transaction()
+    last = deployment.start(*flags)
+    wait_until_drained([last], len(values) - values.count(b"junk"))
     last.stop()
 
     outputs, model = assert_each_input_once_and_counted(deployment)
-    uninterrupted, snapshot = run_pipeline(sent, Recipe(k=8, half_life="10000records"))
+    uninterrupted, snapshot = run_pipeline(values, Recipe(k=8, half_life="50000records"))
     assert model["generation"] > 5
     assert outputs == uninterrupted
     assert model == json.loads(model_file.dumps(snapshot))
-    # The kills did cut transactions short.
-    assert len(deployment.read(deployment.output, "read_uncommitted")) > len(outputs)
+    assert interrupted, "no kill fell inside a transaction"
+    print(f"{interrupted} of {KILLS} kills fell inside a transaction")
 
 
 @pytest.mark.parametrize("protocol", ["classic", "consumer"])

@@ -107,12 +107,13 @@ def test_a_new_k_keeps_the_ids_that_survive_and_is_refused_beside_the_old(deploy
     before = {entry["id"]: entry["centroid"] for entry in deployment.model()["clusters"]}
     old = deployment.start("--k", 4, port=free_port()).wait_until_ready()
     assert "stop all replicas first" in deployment.refusal("--k", 5)
-    old.stop()
+    old.kill()  # so that the next waits to join, with a review due and no right to make it
 
     replica = deployment.start("--k", 5)
     wait_for(lambda: "born: [4]" in replica.log)
 
     after = {entry["id"]: entry["centroid"] for entry in deployment.model()["clusters"]}
+    assert "Going back to the last checkpoint" not in replica.log
     assert after.keys() == before.keys() | {4}
     assert all(np.allclose(after[id_], before[id_], atol=1) for id_ in before)
 

@@ -150,9 +150,13 @@ class Deployment:
         assert "Traceback" not in replica.log
         return replica.log
 
-    def end_offsets(self, topic):
+    def has_open_transaction(self):
+        end = self.end_offsets(self.output)
+        return self.end_offsets(self.output, IsolationLevel.READ_COMMITTED)[0] < end[0]
+
+    def end_offsets(self, topic, isolation=IsolationLevel.READ_UNCOMMITTED):
         asked = {TopicPartition(topic, p): OffsetSpec.latest() for p in self.partitions(topic)}
-        answers = self.admin.list_offsets(asked, isolation_level=IsolationLevel.READ_UNCOMMITTED)
+        answers = self.admin.list_offsets(asked, isolation_level=isolation)
         return {place.partition: answer.result().offset for place, answer in answers.items()}
 
     def read(self, topic, isolation="read_committed"):
