@@ -19,7 +19,7 @@ lint: .venv/has-dev
 kafka:
 	@$(PYTHON) -m tests.support.broker $(PORT)
 
-bench: .venv/has-dev
+bench: .venv/has-bench
 	$(BIN)/python -m benchmarks.service
 
 # .venv/has-NAME stands for an install of the project with the extra NAME.

@@ -25,10 +25,10 @@ def main(settings: FitSettings, arguments: Namespace) -> None:
     data = table.load(read_batches(arguments.file), recipe)
     k = recipe.k or choose_k.suggest(measure_curve(data.points, choose_k.MAX_K, settings.seed)).k
 
-    steps, labels = [], None
+    steps, labels = [], np.zeros(0, np.int64)
     for found in fit.iterations(data.points, k, settings.init, settings.max_iterations, random):
         steps.append((found.centres, found.cost))
-        has_converged, labels = np.array_equal(labels, found.labels), found.labels  # type: ignore[arg-type]
+        has_converged, labels = np.array_equal(labels, found.labels), found.labels
     ending = "Converged" if has_converged else "Stopped, not yet converged,"
     log.info("%s after %d iterations at cost %.6g", ending, len(steps) - 1, found.cost)
 

@@ -15,7 +15,7 @@ from processor.model.space import Space
 try:
     from matplotlib import colormaps, rc_context
     from matplotlib.figure import Figure
-    from matplotlib.ticker import MaxNLocator, ScalarFormatter
+    from matplotlib.ticker import LogLocator, MaxNLocator
 except ImportError as error:
     raise UserError('--plot needs Matplotlib. Install it with: pip install ".[plot]"') from error
 
@@ -72,7 +72,8 @@ def plot_elbow(path: Path, wcss: Floats, suggestion: Suggestion, verdict: str) -
         axes.axvline(suggestion.k, color="tab:red", linestyle="--")
         axes.set(xlabel="k", ylabel="WCSS", xscale=scale, title=f"{scale.capitalize()} scales")
         axes.set_yscale(scale if wcss.all() else "linear")
-        axes.xaxis.set_major_formatter(ScalarFormatter())
+        ticks = LogLocator(subs=(1, 2, 5)) if scale == "log" else MaxNLocator(integer=True)
+        axes.xaxis.set(major_locator=ticks, major_formatter="{x:g}", minor_formatter="")
     _save(figure, path)
 
 

@@ -10,46 +10,48 @@ from processor.model.model import Snapshot
 
 BAR_WIDTH = 12
 CURVE_WIDTH = 44
-FIXED_COLUMNS_WIDTH = 44
+PADDING = (0, 1, 0, 0)
 COLOURS = ("cyan", "magenta", "green", "yellow", "blue", "red", "bright_cyan", "bright_magenta")
 
 
 def cluster_table(model: Snapshot, width: int) -> Table:
     """A row for each cluster, with as many features as fit in `width` characters."""
-    names, ids = model.generation.layout.names, model.ids
-    ends = np.cumsum([max(len(name), 7) + 2 for name in names]) + FIXED_COLUMNS_WIDTH
-    shown = max(1, int((ends <= width).sum()))
-    records = int(model.counts.sum())
+    by_id, records = model.ids.argsort(), int(model.counts.sum())
+    ids, names = model.ids[by_id], model.generation.layout.names
+    counts, costs = model.counts[ids], model.costs[ids]
+    bars = ["█" * round(BAR_WIDTH * count / max(counts.max(), 1)) for count in counts]
+    columns = [
+        ["cluster", *map(str, ids)],
+        ["records", *(f"{count:,}" for count in counts)],
+        [
+            "share",
+            *(f"{n / max(records, 1):4.0%} {bar}" for n, bar in zip(counts, bars, strict=True)),
+        ],
+        ["cost", *(f"{cost / n:.3g}" if n else "" for cost, n in zip(costs, counts, strict=True))],
+    ]
+    shown = 0
+    for name, values in zip(names, model.centroids[by_id].T, strict=True):
+        # As a repr, a field's name is never taken for a control code.
+        column = [name if name.isprintable() else repr(name), *(f"{v:.5g}" for v in values)]
+        if shown and 1 + sum(max(map(len, cells)) + 2 for cells in [*columns, column]) > width:
+            break
+        columns.append(column)
+        shown += 1
+
     caption = f"{records:,} records, generation {model.generation.number}"
-    if records:
-        caption += f", mean cost {model.costs.sum() / records:.4g}"
     if shown < len(names):
         caption += f"; the first {shown} of {len(names)} features"
-
-    table = Table(
-        box=box.SIMPLE_HEAD, caption=caption, caption_justify="left", padding=(0, 1, 0, 0)
-    )
-    for heading in ("cluster", "records", "share", "cost", *names[:shown]):
-        # As Text, a field's name is never taken for markup; as a repr, never for a control code.
-        label = Text(heading if heading.isprintable() else repr(heading))
-        table.add_column(label, justify="left" if heading == "share" else "right")
-    for row in np.argsort(ids):
-        count, colour = int(model.counts[ids[row]]), COLOURS[ids[row] % len(COLOURS)]
-        share = count / max(records, 1)
-        bar = "█" * round(BAR_WIDTH * count / max(model.counts[ids].max(), 1))
-        table.add_row(
-            Text(str(ids[row]), colour),
-            f"{count:,}",
-            Text(f"{share:4.0%} {bar:{BAR_WIDTH}}", colour),
-            f"{model.costs[ids[row]] / count:.3g}" if count else "",
-            *(f"{value:.5g}" for value in model.centroids[row, :shown]),
-        )
+    table = Table(box=box.SIMPLE_HEAD, caption=caption, caption_justify="left", padding=PADDING)
+    for index, (heading, *_) in enumerate(columns):
+        table.add_column(Text(heading), justify="left" if index == 2 else "right", no_wrap=True)
+    for row, id_ in enumerate(ids, 1):
+        table.add_row(*(cells[row] for cells in columns), style=COLOURS[id_ % len(COLOURS)])
     return table
 
 
 def elbow_table(wcss: Floats, suggested_k: int) -> Table:
     """Bars on a log scale, on which the bend shows."""
-    table = Table(box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0))
+    table = Table(box=box.SIMPLE_HEAD, padding=PADDING)
     for heading in ("k", "WCSS", "drop"):
         table.add_column(heading, justify="right")
     table.add_column("log WCSS")
