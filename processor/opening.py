@@ -46,7 +46,9 @@ class Opening:
     @staticmethod
     def may_be_incomplete(model: Model) -> bool:
         """Whether the stream is so young that its features may yet turn out to be others."""
-        return not model.generation or model.records < wanted_rows(model.recipe.k)
+        if not model.generation:
+            return True
+        return model.records < wanted_rows(model.recipe.k) and not model.generation.is_from_file
 
     def __len__(self) -> int:
         return len(self._latest_first)

@@ -28,6 +28,7 @@ _RESERVED = {*_CONSUMER_RULES, *_PRODUCER_RULES, "group.id", "enable.partition.e
 _CONSUMER_DEFAULTS = {
     "session.timeout.ms": 10_000,
     "heartbeat.interval.ms": 1000,
+    "topic.metadata.refresh.interval.ms": 10_000,  # so that added partitions are noticed
     # A short queue that is refilled at once stays in the processor's cache.
     "queued.min.messages": 10_000,
     "fetch.queue.backoff.ms": 5,
@@ -43,7 +44,7 @@ _PRODUCER_DEFAULTS = {
 
 
 def admin(settings: InputSettings) -> AdminClient:
-    return AdminClient(_config(settings, {}))
+    return AdminClient(_config(settings, {"allow.auto.create.topics": False}))
 
 
 def group_consumer(settings: GroupSettings, client_id: str) -> Consumer:

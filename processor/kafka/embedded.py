@@ -27,7 +27,7 @@ def topic(name: str) -> Topic:
 
 def topics(settings: ServiceSettings) -> Topics:
     return Topics(
-        source=settings.input_topic,
+        input=topic(settings.input_topic),
         output=topic(settings.output_topic),
         dead_letters=topic(settings.dead_letter_topic),
         events=topic(settings.events_topic),

@@ -19,7 +19,14 @@ def check_can_join(model: Model, owned: set[int], admin: AdminClient, group: str
         raise UserError("The textbook algorithm needs an input topic with one partition.")
     if not model.generation or model.generation.recipe == model.recipe:
         return
-    model.recipe.check_can_continue(model.generation.recipe)
+    if name := model.recipe.conflict_with(model.generation.recipe):
+        flag, value = "--" + name.replace("_", "-"), getattr(model.generation.recipe, name)
+        shown = ",".join(map(str, value)) if isinstance(value, tuple) else value
+        option = f"no {flag}" if value is None else f"{flag} {shown}"
+        raise UserError(
+            f"The stored model was made with {option}. "
+            "Use the same, or a new --group for a new model."
+        )
     described = admin.describe_consumer_groups([group], request_timeout=TIMEOUT_S)[group].result()
     if len({member.client_id for member in described.members}) > 1:
         raise UserError(

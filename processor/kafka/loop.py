@@ -15,7 +15,7 @@ from confluent_kafka import KafkaException, Message
 
 from processor import pipeline
 from processor.kafka import clients, errors, group, offsets
-from processor.kafka.lookahead import Lookahead
+from processor.kafka.lookahead import Lookahead, Patience
 from processor.kafka.messages import split_ends, unpack
 from processor.kafka.state_topic import StateTopic
 from processor.kafka.topics import Topics
@@ -34,6 +34,7 @@ COMMIT_INTERVAL_S = 0.1
 MAX_COMMIT_INTERVAL_S = 2.0
 CHECKPOINT_BYTES_PER_S = 4 * 2**20  # large models commit less often
 RETRY_DELAY_S = 1.0
+TOPIC_CHECK_INTERVAL_S = 5.0
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,7 @@ class _Session:
         self._service = service
         settings, topics = service.settings, service.topics
         self._admin = clients.admin(settings)
+        self._check_topics()
         self._transactions = Transactions(settings, topics, service.replica)
         cleanup.callback(self._transactions.close)
         self._transactions.start()
@@ -76,6 +78,7 @@ class _Session:
         cleanup.callback(self._stop_looking_ahead)
 
         self._lookahead: Lookahead | None = None
+        self._patience = Patience()
         self._model = Model(settings.recipe, leads=False)
         self._snapshot: Snapshot | None = None
         self._owned: set[int] = set()
@@ -100,14 +103,22 @@ class _Session:
             self._review()
             self._process(records)
         self._commit()
+        if time.monotonic() - self._checked_at > TOPIC_CHECK_INTERVAL_S:
+            self._check_topics()
+
+    def _check_topics(self) -> None:
+        # Nothing else tells a consumer that its topic was deleted and made again.
+        self._service.topics.check_unchanged(self._admin)
+        self._checked_at = time.monotonic()
 
     def _process(self, records: list[Message]) -> None:
         for consumed in unpack(records, self._service.topics.output):
-            if pipeline.must_wait(consumed.batch, self._model):
+            batch = consumed.batch
+            if pipeline.must_wait(batch, self._model) or self._patience.holds(batch, self._model):
                 offsets.rewind(self._consumer, self._model)
                 time.sleep(COMMIT_INTERVAL_S)
                 return
-            for result in pipeline.process(consumed.batch, self._model):
+            for result in pipeline.process(batch, self._model):
                 self._transactions.publish(consumed, result)
                 self._review()
 
@@ -136,8 +147,7 @@ class _Session:
     def _regenerate(self, change: Callable[[], list[Event]]) -> None:
         self._commit()  # the change may take longer than a transaction can stay open
         events = change()
-        assert self._model.generation
-        self._transactions.publish_generation(self._model.generation, events)
+        self._transactions.publish_generation(self._model.current, events)
 
     def _note_rebalance(self, ready: bool) -> None:
         # This runs inside consume(), which may still return records from before it.
@@ -159,11 +169,8 @@ class _Session:
         self._snapshot, self._has_restored = model.snapshot(), True
         log.info("Reading partitions %s of %s", sorted(self._owned), settings.input_topic)
 
-        if model.leads and (known := service.known):
-            if model.generation:
-                log.info("Continuing the stored model; --model only starts a new one")
-            else:
-                self._regenerate(lambda: model.resume(known))
+        if model.leads and not model.generation and (known := service.known):
+            self._regenerate(lambda: model.resume(known))
         elif model.leads and Opening.may_be_incomplete(model):
             self._lookahead = Lookahead(settings, self._admin, service.topics.output)
 

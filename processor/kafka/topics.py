@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from confluent_kafka import KafkaError, KafkaException, TopicCollection
 from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, ResourceType
@@ -35,6 +35,7 @@ class Topic:
     name: str
     partitions: int
     config: Mapping[str, str]
+    id: str | None = None  # changes if the topic is made again
 
     def setting(self, name: str) -> int:
         return int(self.config.get(name, _KAFKA_DEFAULTS[name]))
@@ -47,11 +48,21 @@ class Topic:
 
 @dataclass(frozen=True)
 class Topics:
-    source: str  # the input's name and id; the id changes if the topic is made again
+    input: Topic
     output: Topic
     dead_letters: Topic
     events: Topic
     state: Topic
+
+    @property
+    def source(self) -> str:
+        """What a checkpoint's offsets refer to."""
+        return f"{self.input.name} (id {self.input.id})"
+
+    def check_unchanged(self, admin: AdminClient) -> None:
+        for topic in (self.input, self.output, self.dead_letters, self.events, self.state):
+            if topic.id and topic.id != getattr(_describe(admin, topic.name), "id", None):
+                raise UserError(f"The topic {topic.name} was deleted while the service ran.")
 
 
 def prepare(settings: ServiceSettings) -> Topics:
@@ -77,9 +88,8 @@ def prepare(settings: ServiceSettings) -> Topics:
             f"Run: kafka-configs.sh --bootstrap-server {settings.brokers} --alter "
             f"--topic {state.name} --add-config cleanup.policy=compact"
         )
-    described = admin.describe_topics(TopicCollection([source.name]), request_timeout=TIMEOUT_S)
     return Topics(
-        source=f"{source.name} (id {described[source.name].result().topic_id})",
+        input=source,
         output=_ensure(admin, settings.output_topic, source.partitions, retention),
         dead_letters=_ensure(admin, settings.dead_letter_topic, 1, retention | roomy),
         events=_ensure(admin, settings.events_topic, 1, {}),
@@ -92,7 +102,7 @@ def ensure_input(settings: InputSettings) -> Topic:
 
 
 def exists(settings: InputSettings, name: str) -> bool:
-    return _find(clients.admin(settings), name) is not None
+    return _describe(clients.admin(settings), name) is not None
 
 
 def _ensure(admin: AdminClient, name: str, partitions: int, config: dict[str, str]) -> Topic:
@@ -114,25 +124,31 @@ def _ensure(admin: AdminClient, name: str, partitions: int, config: dict[str, st
 
 
 def _find(admin: AdminClient, name: str) -> Topic | None:
-    # Unlike list_topics(name), this never makes a broker create the topic with its defaults.
-    described = admin.describe_topics(TopicCollection([name]), request_timeout=TIMEOUT_S)
+    topic = _describe(admin, name)
+    if topic is None:
+        return None
+    resource = ConfigResource(ResourceType.TOPIC, name)
     try:
-        partitions = len(described[name].result().partitions)
-        return Topic(name, partitions, _read_config(admin, name))
+        entries = admin.describe_configs([resource], request_timeout=TIMEOUT_S)[resource].result()
+    except KafkaException as failure:
+        if code_of(failure) == KafkaError.UNKNOWN_TOPIC_OR_PART:  # on a broker that lags
+            return None
+        if code_of(failure) == KafkaError.TOPIC_AUTHORIZATION_FAILED:
+            return topic
+        raise
+    config = {key: entry.value for key, entry in entries.items() if entry.value is not None}
+    return replace(topic, config=config)
+
+
+def _describe(admin: AdminClient, name: str) -> Topic | None:
+    """The topic without its configuration."""
+    answers = admin.describe_topics(TopicCollection([name]), request_timeout=TIMEOUT_S)
+    try:
+        described = answers[name].result()
     except KafkaException as failure:
         if code_of(failure) != KafkaError.UNKNOWN_TOPIC_OR_PART:
             raise
         return None
     finally:
         admin.poll(0)  # passes on the client's log, which says why a connection failed
-
-
-def _read_config(admin: AdminClient, name: str) -> dict[str, str]:
-    resource = ConfigResource(ResourceType.TOPIC, name)
-    try:
-        entries = admin.describe_configs([resource], request_timeout=TIMEOUT_S)[resource].result()
-    except KafkaException as failure:
-        if code_of(failure) != KafkaError.TOPIC_AUTHORIZATION_FAILED:
-            raise
-        return {}
-    return {key: entry.value for key, entry in entries.items() if entry.value is not None}
+    return Topic(name, len(described.partitions), {}, str(described.topic_id))

@@ -110,7 +110,7 @@ class Transactions:
     def close(self) -> None:
         """An open transaction is left to the successor, or to its time-out."""
         self._producer.purge()
-        self._producer.close()
+        del self._producer  # its close() would wait for a broker that may never answer
 
     def _include(self, partition: int) -> None:
         if not self._partitions:

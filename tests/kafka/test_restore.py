@@ -1,6 +1,7 @@
 import time
 
 import numpy as np
+import pytest
 from confluent_kafka import Producer, TopicPartition
 
 from tests.support.broker import free_port
@@ -133,3 +134,19 @@ def test_it_refuses_client_options_that_are_unsafe_or_unknown(deployment):
     deployment.create()
     assert "-X cannot set isolation.level" in deployment.refusal("-X", "isolation.level=x")
     assert 'property: "linger.mss"' in deployment.refusal("-X", "linger.mss=1")
+
+
+@pytest.mark.parametrize("role", ["input", "state"])
+def test_it_stops_when_a_topic_is_replaced_under_it(deployment, role):
+    deployment.create()
+    deployment.send(VALUES[:500])
+    replica = deployment.start().wait_for_records(500)
+    topic = getattr(deployment, role)
+
+    deployment.delete(topic)
+    if role == "input":
+        deployment.create()
+    deployment.send(VALUES[:800])
+
+    assert replica.process.wait(60) == 1
+    assert f"The topic {topic} was deleted" in replica.log

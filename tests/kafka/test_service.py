@@ -96,14 +96,16 @@ def test_a_topic_that_never_pauses_does_not_hold_up_the_warm_up(deployment):
     assert wait_for(send_one_and_look) < 1000
 
 
-def test_a_first_record_of_another_shape_does_not_fix_the_features(deployment):
-    deployment.create()
-    deployment.send([b'{"booted": 1}'])
-    replica = deployment.start().wait_for_records(1)
-    deployment.send(as_objects(blobs(100)[0]))
-    replica.wait_for_records(101)
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_first_record_of_another_shape_does_not_fix_the_features(deployment, count):
+    deployment.create(partitions=2)
+    replicas = [deployment.start(port=free_port()).wait_until_ready() for _ in range(count)]
+    deployment.send([b'{"booted": 1}'], partition=1)
+    wait_for(lambda: replicas[0].metric("model_records"))
 
-    assert replica.metric("records_total", outcome="labelled") == 101
+    deployment.send(as_objects(blobs(100)[0]), partition=1)
+
+    wait_for(lambda: replicas[0].metric("model_records") == 101)
     assert deployment.model()["features"] == ["x0", "x1", "x2"]
 
 
@@ -147,7 +149,7 @@ def test_a_fitted_model_starts_the_service_and_keeps_clusters_it_has_not_seen(de
     deployment.start("--model", saved).wait_for_records(len(live)).stop()
     deployment.send(as_objects(np.array([cluster["centroid"] for cluster in fitted])))
 
-    deployment.start("--model", saved).wait_for_records(4)
+    deployment.start("--k", 4).wait_for_records(4)
 
     assert [o["cluster"] for o in deployment.outputs()[-4:]] == [c["id"] for c in fitted]
 
