@@ -1,5 +1,5 @@
 """The one exception that reaches users."""
 
 
-class UserError(ValueError):
+class UserError(Exception):
     """Something only the user can put right. Commands print it without a traceback."""

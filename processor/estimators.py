@@ -1,6 +1,6 @@
 """The service's model, and batch k-means, as scikit-learn estimators."""
 
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -64,17 +64,26 @@ class _Clusterer(
         tags.input_tags.allow_nan = True
         return tags
 
-    def _read(self, X: Any, reset: bool = False) -> Floats:
+    def _read(self, X: Any, reset: bool = False, takes_vector: bool = True) -> Floats:
         """A matrix, a DataFrame or one vector as rows (n, d). With `reset`, learn its columns."""
         if not reset and not hasattr(self, "cluster_centers_"):
             check_is_fitted(self, "cluster_centers_")
-        if self._is_vector(X):
+        if takes_vector and self._is_vector(X):
             rows = self._read_vector(X, reset)
+        elif not reset and self._needs_no_checks(X):
+            rows = np.ascontiguousarray(X)
         else:
             checks = {"dtype": np.float64, "order": "C", "ensure_all_finite": False}
             rows = validate_data(self, X, reset=reset, **checks)
-        is_usable = np.abs(rows) <= MAX_MAGNITUDE
-        return rows if is_usable.all() else np.where(is_usable, rows, np.nan)
+        if rows.min() >= -MAX_MAGNITUDE and rows.max() <= MAX_MAGNITUDE:
+            return rows
+        return np.where(np.abs(rows) <= MAX_MAGNITUDE, rows, np.nan)
+
+    def _needs_no_checks(self, X: Any) -> bool:
+        """scikit-learn's take as long as learning a thousand rows."""
+        is_plain = type(X) is np.ndarray and X.dtype == np.float64 and X.size > 0
+        is_named = hasattr(self, "feature_names_in_")
+        return is_plain and X.shape[1:] == (self.n_features_in_,) and not is_named
 
     def _is_vector(self, X: Any) -> bool:
         if isinstance(X, np.ndarray):
@@ -110,6 +119,11 @@ class _Clusterer(
             labels[part], costs[part], _ = self._points(rows[part]).assign(centres)
         return labels, costs
 
+    def _label(self, rows: Floats) -> Self:
+        self.labels_, costs = self._assign(rows)
+        self.inertia_ = float(costs.sum())
+        return self
+
     def _seed(self) -> int:
         if isinstance(self.random_state, Integral):
             return int(self.random_state)
@@ -133,7 +147,7 @@ class OnlineKMeans(_Clusterer):
     ----------
     cluster_centers_ : (k, d) in the input's units. There are fewer until enough rows have come.
     cluster_ids_ : (k,) each centre's lasting id.
-    labels_, inertia_ : `predict` and `cost` of the last rows given.
+    labels_, inertia_ : the labels and the cost of the last rows given.
 
     >>> model = OnlineKMeans(n_clusters=2, random_state=0)
     >>> for reading in [[20.0], [80.0], [22.0], [78.0]]:
@@ -164,8 +178,9 @@ class OnlineKMeans(_Clusterer):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Start over, and make one pass over X."""
         self._takes_flat_arrays = False
-        rows = self._read(X, reset=True)
-        return self._learn(Model(self._recipe(self._seed())), rows)
+        rows = self._read(X, reset=True, takes_vector=False)
+        self._learn(Model(self._recipe(self._seed())), rows)
+        return self._label(rows)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Learn from a matrix, or from one vector."""
@@ -175,7 +190,8 @@ class OnlineKMeans(_Clusterer):
             return self._learn(Model(self._recipe(self._seed())), rows)
         if self._options() != self._options_in_use:
             recipe = self._recipe(self._model.recipe.seed)
-            recipe.check_can_continue(self._model.recipe)
+            if name := recipe.conflict_with(self._model.recipe):
+                raise ValueError(f"{name} cannot change between calls; fit() starts over")
             self._model.recipe = recipe
         return self._learn(self._model, self._read(X))
 
@@ -184,6 +200,10 @@ class OnlineKMeans(_Clusterer):
         return *shape, self.algorithm, self.learning_rate
 
     def _recipe(self, seed: int) -> Recipe:
+        if not (
+            self.half_life is None or (isinstance(self.half_life, Real) and self.half_life >= 1)
+        ):
+            raise ValueError("half_life is a number of records, or None")
         return Recipe(
             k=None if self.n_clusters == "auto" else self.n_clusters,
             scale=self.scale,
@@ -199,19 +219,21 @@ class OnlineKMeans(_Clusterer):
         if not model.generation:
             # Reading further ahead would make the result depend on the first call's size.
             model.warm_up(rows[:1], array_layout(rows.shape[1]), read_ahead={})
-        while len(rows):
-            learned = model.learn(0, rows[:ROWS_AT_ONCE])
-            rows = rows[len(learned.ids) :]
+        number, parts, done = model.current.number, [], 0
+        while done < len(rows):
+            parts.append(model.learn(0, rows[done : done + ROWS_AT_ONCE]))
+            done += len(parts[-1].ids)
             if model.is_review_due:
                 model.review()
-        snapshot = model.snapshot()
-        assert snapshot
         self._model: Model = model
         self._options_in_use: tuple[Any, ...] = self._options()
-        self._space = Space.near(snapshot.centroids, snapshot.generation.scale, model.recipe.order)
-        self.cluster_centers_, self.cluster_ids_ = snapshot.centroids, snapshot.ids.copy()
-        self.labels_, costs = self._assign(given)
-        self.inertia_ = float(costs.sum())
+        self.cluster_ids_, self.cluster_centers_ = model.clusters()
+        self._space = Space.near(self.cluster_centers_, model.current.scale, model.order)
+        if model.current.number != number or len(rows) < len(given):
+            return self._label(given)
+        # The labels given on the way still hold, which saves a second pass.
+        self.labels_ = self.cluster_ids_.searchsorted(np.concatenate([p.ids for p in parts]))
+        self.inertia_ = sum(part.cost for part in parts)
         return self
 
 
@@ -252,7 +274,7 @@ class KMeans(_Clusterer):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         recipe = Recipe(self.n_clusters, scale="none", distance=self.distance, seed=self._seed())
-        given = self._read(X, reset=True)
+        given = self._read(X, reset=True, takes_vector=False)
         rows = _with_values(given, needs_one=True)
         self._space = Space.of(rows, np.ones(len(rows)), recipe)
         start = self.init
@@ -265,12 +287,12 @@ class KMeans(_Clusterer):
         for self.n_iter_, found in enumerate(steps):
             self.cluster_centers_ = self._space.outward(found.centres)
         self.cluster_ids_ = np.arange(len(self.cluster_centers_))
-        self.labels_, costs = self._assign(given)
-        self.inertia_ = float(costs.sum())
-        return self
+        return self._label(given)
 
 
 def _with_values(rows: Floats, needs_one: bool) -> Floats:
+    if not np.isnan(rows[:, 0]).any():
+        return rows
     is_empty = np.isnan(rows).all(axis=1)
     if needs_one and is_empty.all():
         raise ValueError("Every value is missing or infinite")

@@ -109,3 +109,13 @@ def test_a_bad_parameter_is_refused(model):
 def test_the_service_never_imports_scikit_learn():
     program = "import sys, processor.cli.run; sys.exit('sklearn' in sys.modules)"
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_fit_does_not_take_a_column_for_one_row():
+    with pytest.raises(ValueError, match="2-dimensional"):
+        KMeans(3).fit(pd.Series(ROWS[:, 0]))
+
+
+def test_cosine_does_not_count_missing_values_against_a_row():
+    model = KMeans(1, distance="cosine").fit(np.ones((5, 4)))
+    assert model.cost([1, 1, np.nan, np.nan]) == pytest.approx(0)

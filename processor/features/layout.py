@@ -42,8 +42,8 @@ def candidates(layouts: Iterable[Layout]) -> list[Layout]:
     if 2 * objects.total() < votes.total():
         return [(votes - objects).most_common(1)[0][0]]
     presence: Counter[str] = Counter()
-    for layout, count in objects.items():
-        presence.update(dict.fromkeys(layout.names, count))
+    for layout in sorted(objects, key=lambda each: -len(each.names)):  # the fullest sets the order
+        presence.update(dict.fromkeys(layout.names, objects[layout]))
     least = MIN_PRESENCE * max(presence.values())
     usual = tuple(name for name, count in presence.items() if count >= least)
     return [Layout(usual[:MAX_FEATURES]), *(layout for layout, _ in objects.most_common(3))]

@@ -5,6 +5,7 @@ import numpy as np
 from processor.arrays import Floats, Ints
 
 MIN_COMPANY = 5  # fewer readings than this are a glitch, not a regime
+MAX_TRIM = 0.14
 WILD_RANGES = 3.0  # how far outside a column's bulk a value is left out, in widths of the bulk
 EMBEDDING_WIDTH = 32
 EMBEDDING_SPREAD_RATIO = 5.0
@@ -40,9 +41,9 @@ def resample(weights: Floats, count: int = 1024) -> Ints:
 
 
 def tail_share(weights: Floats) -> float:
-    """How much to trim from a tail to be rid of a reading or two; 0 if there are too few."""
-    share = max(0.01, 1.5 * float(weights.max() / weights.sum()))
-    return share if share < 0.2 else 0.0
+    """How much to trim from a tail to be rid of a few readings; 0 if there are too few."""
+    one = float(weights.max() / weights.sum())
+    return min(max(0.01, (MIN_COMPANY - 0.5) * one), MAX_TRIM) if one < MAX_TRIM else 0.0
 
 
 def _bulk(rows: Floats, weights: Floats) -> tuple[Floats, Floats]:

@@ -17,6 +17,7 @@ from processor.model.distance import kernel, project
 from processor.model.points import Points
 
 SEARCH_DEPTH = 5  # how many centres the search adds and drops at first
+SPLIT_STEP = 0.15  # of the way from a mean to one of its points
 MAX_SEARCH_ROUNDS = 40
 MAX_SETTLING_STEPS = 50
 # A step that gains a smaller share of the cost is the last.
@@ -69,17 +70,25 @@ def settle(solution: Solution, tolerance: float = TOLERANCE) -> Solution:
 
 def seed(points: Points, k: int, random: Generator) -> Solution:
     first = _draw(points.weights, 1, random)
-    return grow(Solution(points, np.nan_to_num(points.rows[first])), k, random)
+    return grow(Solution(points, np.nan_to_num(points.rows[first])), k, random, splits=False)
 
 
-def grow(solution: Solution, k: int, random: Generator) -> Solution:
-    """Add centres where cost is high, up to k; fewer if no point is left to cover."""
+def grow(solution: Solution, k: int, random: Generator, splits: bool = True) -> Solution:
+    """Add centres where cost is high, up to k; fewer if no point is left to cover.
+
+    In many dimensions a mean is nearer to every point than any other point is, so a centre put
+    on a point would win only that one. With `splits`, one may go just off a mean instead.
+    """
     points, costs, added = solution.points, solution.costs, []
     for _ in range(k - len(solution.centres)):
         if not (costs > 0).any():
             break
         drawn = _draw(costs * points.weights, 2 + int(math.log(k)), random)
         candidates = np.nan_to_num(points.rows[drawn])
+        if splits:
+            owners = solution.centres[solution.labels[drawn]]
+            nudged = project(owners + SPLIT_STEP * (candidates - owners), points.order)
+            candidates = np.vstack([candidates, nudged])
         outcomes = np.minimum(costs, points.costs_from(candidates))
         best = (outcomes * points.weights).sum(axis=1).argmin()
         added.append(candidates[best])

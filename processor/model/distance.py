@@ -5,16 +5,27 @@ The cost is the squared distance. Cosine distance is its own cost, as it already
 squared chord between unit vectors. A missing value (NaN) counts as a typical one of its row.
 """
 
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
 import numpy as np
 from numba import njit
 
 from processor.arrays import Floats
 from processor.model.recipe import COSINE
 
+F = TypeVar("F", bound=Callable[..., Any])
+
 MAX_COST = 1e250
 
 # Numba sees an edit only in a kernel's own file: after changing this one, delete __pycache__.
 kernel = njit(cache=True, nogil=True, error_model="numpy")
+
+
+def inlined(helper: F) -> F:
+    """Compile a helper that allocates nothing. Counting references would double its cost."""
+    options: dict[str, Any] = {"forceinline": True, "_nrt": False}
+    return cast(F, njit(helper, cache=True, error_model="numpy", **options))
 
 
 def to_distances(costs: Floats, order: float) -> Floats:
@@ -25,11 +36,12 @@ def project(rows: Floats, order: float) -> Floats:
     """Rows as the distance sees them: of unit length for cosine, otherwise unchanged."""
     if order != COSINE:
         return rows
-    lengths = np.sqrt(np.nansum(rows * rows, axis=1, keepdims=True))
+    present = np.maximum((~np.isnan(rows)).mean(axis=1, keepdims=True), 1e-300)
+    lengths = np.sqrt(np.nansum(rows * rows, axis=1, keepdims=True) / present)
     return rows / np.where(lengths > 0, lengths, 1)
 
 
-@njit(cache=True, inline="always")
+@inlined
 def measure(point: Floats, columns: Floats, factors: Floats, order: float, costs: Floats) -> None:
     """Fill `costs` (m,) from `point` (d,) to each of `columns` (d, m), skipping missing values.
 
@@ -77,8 +89,11 @@ def _minkowski(a: Floats, b: Floats, factors: Floats, order: float) -> float:
     return float(largest * total ** (1 / order))
 
 
-@njit(cache=True, inline="always")
+@inlined
 def make_up_for_missing(cost: float, missing: int, width: int, order: float) -> float:
-    if missing and missing < width and order != COSINE:
-        cost *= (width / (width - missing)) ** (2 / order)
+    if missing and missing < width:
+        stretch = width / (width - missing)
+        cost = (
+            max(0.0, 1 - (1 - cost) * stretch) if order == COSINE else cost * stretch ** (2 / order)
+        )
     return min(cost, MAX_COST)

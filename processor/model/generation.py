@@ -18,6 +18,7 @@ class Review:
 
     number: int
     typical_cost: float
+    spreads: Floats  # (k,) mean costs, without wild readings
     fences: Floats  # (k,) a record that costs more is an outlier
     strain_limit: float
     # Counts of the model's records: when this review was, and the window for the next.
@@ -53,6 +54,7 @@ class Generation:
     review: Review  # the only part that changes without a new number
     # From warm-up, which saw rows that the sample has yet to get: its last offset by partition.
     read_ahead: dict[int, int] | None = None
+    is_from_file: bool = False  # which settles the features for good
 
     @classmethod
     def first(

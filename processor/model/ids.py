@@ -30,16 +30,18 @@ class Event:
 def inherit(found: Solution, old_ids: Ints) -> Ints:
     """Each cluster's id from those its points had (NONE for an outlier); NONE if it is new.
 
-    An id passes to a cluster that is mostly its points. If several are, the heaviest gets it.
+    An id can pass to a cluster that is mostly its points or, as when two merge, that has most of
+    its points and owes a third of its own to them. Heavier clusters choose first, the oldest id.
     """
     known, columns = np.unique(old_ids, return_inverse=True)
     shared = np.zeros((len(found.centres), len(known)))
     np.add.at(shared, (found.labels, columns), found.points.weights)
+    of_new = shared / shared.sum(axis=1, keepdims=True).clip(1e-300)
+    of_old = shared / shared.sum(axis=0)
+    can_pass = (of_new >= 1 / 3) & (np.maximum(of_new, of_old) >= 1 / 2) & (known != NONE)
     ids = np.full(len(found.centres), NONE)
     for cluster in np.argsort(-shared.max(axis=1), kind="stable"):
-        source = shared[cluster].argmax()
-        if 2 * shared[cluster, source] >= shared[cluster].sum() and known[source] not in ids:
-            ids[cluster] = known[source]
+        ids[cluster] = next((id_ for id_ in known[can_pass[cluster]] if id_ not in ids), NONE)
     return ids
 
 

@@ -54,7 +54,8 @@ class Model:
         self.records = 0
 
     @property
-    def _current(self) -> Generation:
+    def current(self) -> Generation:
+        """The generation, for callers that know there is one."""
         assert self.generation
         return self.generation
 
@@ -96,7 +97,7 @@ class Model:
             self.sample.merge(piece)
         self.records = sum(shard.records for shard in self.shards.values())
         self.clock = max([self.clock, *(shard.clock for shard in self.shards.values())])
-        self._order, self._half_life = recipe.order, recipe.forgetting
+        self.order, self._half_life = recipe.order, recipe.forgetting
         self._factors = inverse(generation.scale)
         self._add_up()
         return ids.events(previous, generation)
@@ -110,11 +111,11 @@ class Model:
         batching: review if one is due, then call again with the rest. `time_s` gives the event
         time of the row at a position, or NaN.
         """
-        generation, shard = self._current, self.shard(partition)
+        generation, shard = self.current, self.shard(partition)
         shard.catch_up(generation, self.clock)
         count, stop_at_strain = self._room_before_review(shard, len(rows))
         clock, count = self._run_clock(count, time_s)
-        labels, costs = self._update(partition, project(rows[:count], self._order), stop_at_strain)
+        labels, costs = self._update(partition, project(rows[:count], self.order), stop_at_strain)
         if len(labels) < count:
             clock, _ = self._run_clock(len(labels), time_s)
 
@@ -126,7 +127,7 @@ class Model:
         if has_ticked:
             self._add_up()
         is_outlier = costs > generation.review.fences[labels]
-        distances = to_distances(costs, self._order)
+        distances = to_distances(costs, self.order)
         return Assignments(generation.number, assigned, distances, is_outlier, float(costs.sum()))
 
     @property
@@ -146,7 +147,14 @@ class Model:
         rows, weights = self.sample.weighted(self.clock.age)
         centroids, learned = self._centroids.T.copy(), self._totals[0].max(axis=1)
         now = repair.Progress(centroids, learned, self.records, self.clock.age)
-        return self.adopt(repair.review(self._current, now, rows, weights, self.recipe))
+        return self.adopt(repair.review(self.current, now, rows, weights, self.recipe))
+
+    def clusters(self) -> tuple[Ints, Floats]:
+        """Copies of the live ids (k,) and their centroids (k, d)."""
+        generation = self.current
+        # The textbook's centroids exist only once their records have come.
+        live = slice(self.records - generation.records if generation.recipe.is_textbook else None)
+        return generation.ids[live].copy(), self._centroids.T[live].copy()
 
     def snapshot(self) -> Snapshot | None:
         generation = self.generation
@@ -156,33 +164,30 @@ class Model:
         for shard in self.shards.values():
             counts[: len(shard.counts)] += shard.counts
             costs[: len(shard.costs)] += shard.costs
-        # The textbook's centroids exist only once their records have come.
-        live = slice(self.records - generation.records if generation.recipe.is_textbook else None)
-        centroids = self._centroids.T[live].copy()
-        return Snapshot(generation, generation.ids[live], centroids, counts, costs)
+        return Snapshot(generation, *self.clusters(), counts, costs)
 
     def _add_up(self) -> None:
-        generation, age = self._current, self.clock.age
+        generation, age = self.current, self.clock.age
         self._base_weights = generation.weights * 2.0 ** min(0, generation.age - age)
         self._totals = np.zeros((2, *generation.centroids.shape))
         for shard in self.shards.values():
             if shard.generation == generation.number:
                 self._totals += shard.totals_at(age)
         self._centroids = online.place_all(
-            generation.centroids, self._base_weights, self._totals, self._order
+            generation.centroids, self._base_weights, self._totals, self.order
         )
 
     def _update(self, partition: int, rows: Floats, stop_at_strain: float) -> tuple[Ints, Floats]:
-        generation, shard = self._current, self.shards[partition]
+        generation, shard = self.current, self.shards[partition]
         recipe, review = generation.recipe, generation.review
         if recipe.is_textbook:
             seen, (rate, delay) = self.records - generation.records, recipe.learning_rate or (0, 0)
             return online.update_textbook(
-                rows, self._order, self._centroids, shard.totals, seen, float(rate), float(delay)
+                rows, self.order, self._centroids, shard.totals, seen, float(rate), float(delay)
             )
         labels, costs, surprises, shard.strain = online.update(
             rows,
-            self._order,
+            self.order,
             self._factors,
             generation.centroids,
             self._base_weights,
@@ -200,11 +205,11 @@ class Model:
 
     def _run_clock(self, count: int, time_s: Callable[[int], float]) -> tuple[Clock, int]:
         records = range(self.records, self.records + count)
-        return self.clock.run(self._half_life, len(self._current.ids), records, time_s)
+        return self.clock.run(self._half_life, len(self.current.ids), records, time_s)
 
     def _room_before_review(self, shard: Shard, count: int) -> tuple[int, float]:
         """How many rows to take at most, and at what strain of this shard to stop sooner."""
-        review = self._current.review
+        review = self.current.review
         if self.records < review.earliest:
             return min(count, review.earliest - self.records), np.inf
         if not self._may_review():
@@ -216,13 +221,13 @@ class Model:
         """Before the sample has what warm-up saw, a review would drop the clusters of the rest."""
         has_caught_up = all(
             partition in self.shards and self.shards[partition].next_offset > offset
-            for partition, offset in (self._current.read_ahead or {}).items()
+            for partition, offset in (self.current.read_ahead or {}).items()
         )
         return self.leads and (has_caught_up or self._has_outlived_warm_up())
 
     def _has_outlived_warm_up(self) -> bool:
-        return self._current.read_ahead is not None and self.clock.age >= self._current.age + 1
+        return self.current.read_ahead is not None and self.clock.age >= self.current.age + 1
 
     def _strain(self) -> float:
-        number = self._current.review.number
+        number = self.current.review.number
         return sum(shard.strain for shard in self.shards.values() if shard.review == number)

@@ -5,11 +5,10 @@ mean of what it has been given. Centroids are held transposed, (d, k), for the s
 """
 
 import numpy as np
-from numba import njit
 
 from processor.arrays import Floats, Ints
 from processor.features.scale import MIN_COMPANY
-from processor.model.distance import kernel, make_up_for_missing, measure
+from processor.model.distance import inlined, kernel, make_up_for_missing, measure
 from processor.model.recipe import COSINE
 
 # Cost must exceed the typical by this factor to add strain, so a steady stream adds none.
@@ -106,7 +105,7 @@ def place_all(base: Floats, base_weights: Floats, totals: Floats, order: float) 
     return centroids
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _nearest(
     row: Floats, centroids: Floats, factors: Floats, order: float, costs: Floats
 ) -> tuple[int, float]:
@@ -120,7 +119,7 @@ def _nearest(
     return nearest, make_up_for_missing(lowest, missing, len(row), order)
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _place(
     j: int, centroids: Floats, base: Floats, base_weights: Floats, totals: Floats, order: float
 ) -> None:

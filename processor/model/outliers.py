@@ -9,6 +9,7 @@ from processor.model.points import BLOCK_ROWS, Points
 
 ANCHORS = 32
 WILD_DISTANCE = 4.0  # times the distance within which nearly all points find anchors
+WIDE_REGIME = 0.1  # far points are near each other within this share of their remoteness
 FENCE_DEVIATIONS = 6.0
 # With fewer points for each cluster, nothing can be called unusual.
 MIN_POINTS_FOR_FENCES = 10
@@ -20,18 +21,27 @@ def find_wild(points: Points) -> Bools:
     trim = tail_share(points.weights)
     if not trim:
         return wild
-    anchors = np.unique(resample(points.weights, ANCHORS))
-    # The runner-up, since a wild point may itself be an anchor.
-    _, _, remoteness = points.assign(np.nan_to_num(points.rows[anchors]))
+    # The runner-up, since an anchor is its own nearest.
+    _, _, remoteness = points.assign(_anchors(points))
     usual = np.quantile(remoteness[resample(points.weights)], 1 - trim)
     reach = WILD_DISTANCE**2 * usual
     suspects = np.flatnonzero(remoteness > reach)
     for start in range(0, len(suspects), BLOCK_ROWS):
         block = suspects[start : start + BLOCK_ROWS]
         costs = points.costs_from(np.nan_to_num(points.rows[block]))
-        is_near = costs < np.maximum(reach, remoteness[block] / 4)[:, None]
+        is_near = costs < np.maximum(reach, remoteness[block] * WIDE_REGIME**2)[:, None]
         wild[block] = is_near.sum(axis=1) < MIN_COMPANY
     return wild
+
+
+def _anchors(points: Points) -> Floats:
+    """Rows from all over the bulk, none of them wild itself."""
+    anchors = np.nan_to_num(points.rows[np.unique(resample(points.weights, ANCHORS))])
+    costs = np.sort(points[np.unique(resample(points.weights))].costs_from(anchors))
+    loneliness = costs[:, MIN_COMPANY - 1]
+    is_tame = loneliness <= WILD_DISTANCE**2 * np.quantile(loneliness, 0.8)
+    tame: Floats = anchors[is_tame]
+    return tame
 
 
 def typical_cost(solution: Solution) -> float:

@@ -6,8 +6,6 @@ from dataclasses import asdict, dataclass
 from numbers import Integral
 from typing import Literal
 
-from processor.errors import UserError
-
 COSINE = 0.0
 _ORDERS = {"euclidean": 2.0, "manhattan": 1.0, "cosine": COSINE}
 _UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
@@ -54,7 +52,7 @@ class Recipe:
 
     def __post_init__(self) -> None:
         if self.k is not None and not (isinstance(self.k, Integral) and self.k >= 1):
-            raise ValueError("the number of clusters is a whole number from 1, or auto")
+            raise ValueError("the number of clusters is a whole number from 1")
         if self.scale not in ("auto", "none") or self.algorithm not in ("repair", "textbook"):
             raise ValueError("the scale is auto or none, and the algorithm repair or textbook")
         parse_distance(self.distance)
@@ -80,15 +78,8 @@ class Recipe:
     def forgetting(self) -> HalfLife:
         return HalfLife() if self.is_textbook else parse_half_life(self.half_life)
 
-    def check_can_continue(self, stored: "Recipe") -> None:
-        """k and the half-life can change on a stored model. The rest would make it another."""
+    def conflict_with(self, stored: "Recipe") -> str | None:
+        """The first choice that a model made with `stored` cannot change to, if there is one."""
         free = () if stored.is_textbook else ("k", "half_life")
-        for name, value in asdict(stored).items():
-            if name not in free and getattr(self, name) != value:
-                flag = "--" + name.replace("_", "-")
-                shown = ",".join(map(str, value)) if isinstance(value, tuple) else value
-                option = f"no {flag}" if value is None else f"{flag} {shown}"
-                raise UserError(
-                    f"The stored model was made with {option}. "
-                    "Use the same, or a new --group for a new model."
-                )
+        differing = (name for name, value in asdict(stored).items() if getattr(self, name) != value)
+        return next((name for name in differing if name not in free), None)

@@ -48,7 +48,9 @@ def first_generation(
 def _empty_generation(layout: Layout, recipe: Recipe) -> Generation:
     """For the textbook algorithm, whose first records are its centroids."""
     k, width, never = recipe.k or 1, len(layout.names), 2**62
-    review = Review(1, 1.0, np.full(k, np.inf), np.inf, records=0, earliest=never, latest=never)
+    review = Review(
+        1, 1.0, np.zeros(k), np.full(k, np.inf), np.inf, 0, earliest=never, latest=never
+    )
     return Generation.first(
         recipe, layout, np.ones(width), np.zeros((k, width)), np.zeros(k), review
     )
@@ -77,21 +79,17 @@ def review(
     max_k = choose_k.MAX_K if has_doubled else min(2 * k + 4, choose_k.MAX_K)
     found = _solve(current, recipe.k, random, max_k, current_k=k)
     is_steady = schedule.is_steady(current.by_cluster(), now.weights)
-    guards_ids = is_steady and now.records > SETTLED_RECORDS
-    if guards_ids and len(found.centres) == k:
-        # One new regime should not be the occasion to reshuffle the others.
-        modest = batch.swap(current, 1, random)
-        if _wins(modest, current, guards_ids) and not _wins(found, modest, guards_ids):
-            found = modest
-    new_ids = ids.inherit(found, _old_ids(tame_rows, old, now, replace(space, scale=old.scale)))
+    if is_steady and now.records > SETTLED_RECORDS and len(found.centres) == k:
+        found = _least_change(current, found, random)
 
     # Warm-up's rows have now been learned too, so its generation counts them twice.
     must_end = old.read_ahead is not None or space.scale is not old.scale or recipe != old.recipe
-    if not must_end and not _wins(found, current, guards_ids and ids.NONE in new_ids):
+    if not must_end and not _wins(found, current):
         has_wild = len(tame_rows) < len(rows)
         planned = schedule.plan_after_no_change(current, last, now.records, is_steady, has_wild)
         return replace(old, review=planned)
 
+    new_ids = ids.inherit(found, _old_ids(tame_rows, old, now, replace(space, scale=old.scale)))
     new_ids = ids.recall(found, new_ids, old.retired.ids, space.inward(old.retired.centroids))
     born = np.flatnonzero(new_ids == ids.NONE)
     new_ids[born] = old.next_id + np.arange(len(born))
@@ -128,7 +126,16 @@ def _solve(
     return batch.improve(batch.resize(start, k, random), random, depth)
 
 
-def _wins(found: Solution, current: Solution, beyond_doubt: bool) -> bool:
+def _least_change(current: Solution, found: Solution, random: Generator) -> Solution:
+    """Neither a near tie nor one new regime is a reason to reshuffle the other clusters."""
+    best = batch.settle(current)
+    for bolder in (batch.swap(best, 1, random), found):
+        if _wins(bolder, best, beyond_doubt=True):
+            best = bolder
+    return best
+
+
+def _wins(found: Solution, current: Solution, beyond_doubt: bool = False) -> bool:
     """Whether `found` would be cheaper on the stream, not just on this sample of it."""
     if len(found.centres) != len(current.centres) or not current.by_cluster().all():
         return True

@@ -27,7 +27,7 @@ class Known:
     ids: Ints  # (k,)
     centroids: Floats  # (k, d)
     counts: Floats  # (k,)
-    costs: Floats  # (k,)
+    spreads: Floats  # (k,) mean costs
     next_id: int
 
 
@@ -43,14 +43,12 @@ def resume(known: Known, recipe: Recipe) -> tuple[Generation, Floats]:
     random = np.random.default_rng(recipe.seed)
     clouds = [
         _cloud(centre, known.scale > 0, size, spread, recipe.order, random)
-        for centre, size, spread in zip(
-            space.inward(centroids), sizes, known.costs / counts, strict=True
-        )
+        for centre, size, spread in zip(space.inward(centroids), sizes, known.spreads, strict=True)
     ]
     stand_ins = Solution(Points(np.vstack(clouds), recipe.order), space.inward(centroids))
     review = schedule.plan(stand_ins, number=1, records=0, interval=STAND_IN_ROWS)
     generation = Generation.first(recipe, known.layout, known.scale, centroids, sizes * 1.0, review)
-    generation = replace(generation, ids=known.ids, next_id=known.next_id)
+    generation = replace(generation, ids=known.ids, next_id=known.next_id, is_from_file=True)
     return generation, space.outward(stand_ins.points.rows)
 
 

@@ -18,6 +18,7 @@ STRAIN_LIMIT = 0.01
 # In records, whatever those shares come to:
 MIN_INTERVAL = 400  # a review costs as much as thousands of updates
 MIN_STRAIN_LIMIT = 30  # above chance
+MATURE_RECORDS = 4000  # before that those two are lower, as reviews are cheap
 MAX_USUAL_PAUSE, MAX_PAUSE = 1000, 200_000
 
 STEADY_SHARE_CHANGE = 0.1
@@ -28,14 +29,16 @@ def plan(
 ) -> Review:
     """The next review comes after `pause` records at the earliest and `interval` at the latest."""
     remembered = float(solution.points.weights.sum())
-    interval = max(interval, MIN_INTERVAL, int(SHORTEST_INTERVAL * remembered))
+    maturity = min(1, max(records, remembered) / MATURE_RECORDS)
+    interval = max(interval, int(maturity * MIN_INTERVAL), int(SHORTEST_INTERVAL * remembered))
     interval = max(1, min(interval, int(LONGEST_INTERVAL * remembered)))
     pause = max(pause, 1, min(int(SHORTEST_PAUSE * remembered), MAX_USUAL_PAUSE))
     return Review(
         number=number,
         typical_cost=outliers.typical_cost(solution),
+        spreads=solution.spreads(),
         fences=outliers.fences(solution),
-        strain_limit=max(STRAIN_LIMIT * remembered, min(remembered, MIN_STRAIN_LIMIT)),
+        strain_limit=max(STRAIN_LIMIT * remembered, maturity * MIN_STRAIN_LIMIT),
         records=records,
         earliest=records + min(pause, interval, MAX_PAUSE),
         latest=records + interval,

@@ -28,6 +28,7 @@ class Cluster(msgspec.Struct, kw_only=True, omit_defaults=True):
     centroid: list[Value] = []
     count: Annotated[int, msgspec.Meta(ge=0)]
     cost: Amount | None = None
+    spread: Amount = 0.0
 
 
 class ModelFile(_Header, kw_only=True):
@@ -50,7 +51,7 @@ class ModelFile(_Header, kw_only=True):
             ids=np.array([cluster.id for cluster in self.clusters]),
             centroids=np.array([cluster.centroid for cluster in self.clusters]),
             counts=np.array([cluster.count for cluster in self.clusters], float),
-            costs=np.array([cluster.cost or 0.0 for cluster in self.clusters]),
+            spreads=np.array([c.spread or (c.cost or 0) / max(c.count, 1) for c in self.clusters]),
             next_id=1 + max(cluster.id for cluster in self.clusters + self.retired),
         )
 
@@ -59,8 +60,15 @@ def dumps(model: Snapshot) -> str:
     generation, recipe = model.generation, model.generation.recipe
     counts, costs = model.counts.tolist(), model.costs.tolist()
     centroids = dict(zip(model.ids.tolist(), model.centroids.tolist(), strict=True))
+    spreads = dict(zip(generation.ids.tolist(), generation.review.spreads.tolist(), strict=True))
     clusters = [
-        Cluster(id=id_, centroid=centroids.get(id_, []), count=counts[id_], cost=costs[id_])
+        Cluster(
+            id=id_,
+            centroid=centroids.get(id_, []),
+            count=counts[id_],
+            cost=costs[id_],
+            spread=spreads.get(id_, 0.0),
+        )
         for id_ in range(generation.next_id)
     ]
     document = ModelFile(

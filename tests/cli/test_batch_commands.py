@@ -92,3 +92,10 @@ def test_a_bad_model_file_is_named(run, tmp_path, change, message):
     assert '"cluster":3' in run("cluster", [b'{"a":1}'], "--model", "model.json")
     (tmp_path / "model.json").write_text(json.dumps(model | change))
     assert message in run("cluster", [b'{"a":1}'], "--model", "model.json", status=1)
+
+
+def test_a_wild_reading_does_not_spoil_a_saved_model(run, tmp_path):
+    rows = around([[0, 0], [20, 0], [0, 20]], 6000)
+    run("cluster", as_arrays(np.r_[rows, [[1e6, 0]]]), "--k", 3, "--save-model", "model.json")
+    run("cluster", as_arrays(rows), "--model", "model.json", "--events", "events.jsonl")
+    assert "retired" not in (tmp_path / "events.jsonl").read_text()

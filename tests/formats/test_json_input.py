@@ -73,7 +73,7 @@ def test_the_usual_fields_are_taken_in_any_order_and_strays_are_not():
     layouts = (
         [Layout(("a",))] * 10 + [Layout(("b", "a"))] * 4 + [Layout(("stray",)), array_layout(2)]
     )
-    assert candidates(layouts)[:2] == [AB, Layout(("a",))]
+    assert candidates(layouts)[:2] == [Layout(("b", "a")), Layout(("a",))]
     assert candidates([AB, array_layout(3), array_layout(2), array_layout(2)]) == [array_layout(2)]
 
 

@@ -27,8 +27,10 @@ def obvious_update(rows, generation):
     for row in rows:
         present = ~np.isnan(row)
         if generation.recipe.distance == "cosine":
-            row = row / np.linalg.norm(row[present])
-            gaps = [1 - row[present] @ mean[present] / np.linalg.norm(mean) for mean in means]
+            row = row / np.linalg.norm(row[present]) * np.sqrt(present.mean())
+            gaps = [
+                1 - row[present] @ m[present] / np.linalg.norm(m) / present.mean() for m in means
+            ]
         else:
             scaled = ((row - means) / generation.scale)[:, present]
             gaps = [
@@ -36,7 +38,7 @@ def obvious_update(rows, generation):
             ]
         j = int(np.argmin(gaps))
         ids.append(generation.ids[j])
-        distances.append(gaps[j])
+        distances.append(max(0, gaps[j]))
         if (
             gaps[j] ** (1 if generation.recipe.distance == "cosine" else 2)
             <= generation.review.fences[j]

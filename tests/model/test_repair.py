@@ -174,3 +174,29 @@ def test_edge_cases(rows, k, centroids, scale, opening):
     is_outlier = stream.feed(rows)[2]
     np.testing.assert_allclose(sorted(stream.centroids.tolist()), centroids, rtol=0, atol=1e-6)
     assert not is_outlier[100:].any()
+
+
+@pytest.mark.parametrize("opening", [1, 4000])
+def test_many_dimensions_leave_no_centre_stranded_on_one_row(opening):
+    random = np.random.default_rng(0)
+    truth = random.integers(20, size=4000)
+    rows = random.normal(random.uniform(-1, 1, (20, 200))[truth])
+    stream = Stream(rows[:opening], k=20, scale="none")
+    stream.feed(rows)
+    assert same_grouping(stream.feed(rows)[0], truth)
+
+
+@pytest.mark.parametrize(("size", "glitches"), [(100, 2), (100, 4), (20_000, 30)])
+def test_a_few_scattered_glitches_get_no_cluster(size, glitches):
+    rows, random = around(CORNERS, size), np.random.default_rng(0)
+    glitched = random.choice(size, glitches, replace=False)
+    rows[glitched, 0] = 9999 if glitches == 2 else 10 ** random.uniform(3, 9, glitches)
+    stream = Stream(rows, k=4)
+    assert stream.feed(rows)[2][glitched].all()
+    assert all(near(stream, corner).any() for corner in CORNERS)
+
+
+def test_a_new_regime_far_noisier_than_the_rest_gets_a_cluster():
+    stream = started(around(CORNERS, 50_000), k=5)
+    stream.feed(around([[10, 10]], 2000) * 30)
+    assert stream.centroids.max() == pytest.approx(300, abs=5)
