@@ -5,7 +5,7 @@ import struct
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import starmap
-from typing import Annotated, Any, TypedDict
+from typing import Any, TypedDict
 
 import msgspec
 import numpy as np
@@ -14,7 +14,7 @@ from processor.arrays import Floats
 from processor.features.layout import MAX_FEATURES, MAX_MAGNITUDE, Layout, array_layout
 from processor.formats.records import Batch, Reason, Rejection
 
-Number = Annotated[float, msgspec.Meta(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)] | None
+Number = float | None
 Reader = Callable[[Iterable[bytes]], Iterator[Sequence[float | None]]]
 
 UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
@@ -43,13 +43,14 @@ def decode(batch: Batch, layout: Layout) -> tuple[Floats, dict[int, Rejection]]:
             errors[len(pieces)] = error
             pieces.append(blank)
     rows = np.frombuffer(b"".join(pieces)).reshape(-1, width).copy()
-    if not np.isnan(rows[:, 0]).any():
+    if rows.min() >= -MAX_MAGNITUDE and rows.max() <= MAX_MAGNITUDE:  # so there is no NaN either
         return rows, rejections
-    is_blank = np.isnan(rows).all(axis=1)
-    for position in np.flatnonzero(is_blank).tolist():
+    is_bad = np.isnan(rows).all(axis=1) | (np.abs(rows) > MAX_MAGNITUDE).any(axis=1)
+    for position in np.flatnonzero(is_bad).tolist():
         if position not in rejections:
-            rejections[position] = _explain(batch.values[position], layout, errors.get(position))
-    return rows[~is_blank], rejections
+            problem = errors.get(position) or _problem_in(rows[position], layout)
+            rejections[position] = _explain(batch.values[position], layout, problem)
+    return rows[~is_bad], rejections
 
 
 def hopeless(batch: Batch, features: tuple[str, ...] | None) -> dict[int, Rejection]:
@@ -71,8 +72,8 @@ def layout_of(value: bytes, features: tuple[str, ...] | None) -> Layout | Reject
         row = next(_reader(layout)([value]))
     except UNREADABLE as error:
         return _explain(value, layout, error)
-    has_value = any(number is not None and not math.isnan(number) for number in row)
-    return layout if has_value else _explain(value, layout, None)
+    problem = _problem_in(row, layout)
+    return _explain(value, layout, problem) if problem else layout
 
 
 @lru_cache(maxsize=64)
@@ -135,7 +136,14 @@ def _numbers_in(value: bytes) -> Layout | Rejection:
     return Layout(names) if isinstance(record, dict) else array_layout(width)
 
 
-def _explain(value: bytes, layout: Layout, error: Exception | None) -> Rejection:
+def _problem_in(row: Iterable[float | None], layout: Layout) -> str | None:
+    sizes = [abs(number) for number in row if number is not None and not math.isnan(number)]
+    if not sizes:
+        return f"it has none of {list(layout.names[:5])}"
+    return f"a value is beyond ±{MAX_MAGNITUDE:g}" if max(sizes) > MAX_MAGNITUDE else None
+
+
+def _explain(value: bytes, layout: Layout, problem: object) -> Rejection:
     found = _numbers_in(value)
     if isinstance(found, Rejection):
         return found
@@ -143,4 +151,4 @@ def _explain(value: bytes, layout: Layout, error: Exception | None) -> Rejection
         return Rejection(
             Reason.WRONG_LENGTH, f"{len(found.names)} values; the model has {len(layout.names)}"
         )
-    return Rejection(Reason.WRONG_FIELDS, str(error or f"it has none of {list(layout.names[:5])}"))
+    return Rejection(Reason.WRONG_FIELDS, str(problem))

@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
-from numpy.lib.format import descr_to_dtype, dtype_to_descr
+from numpy.lib.format import descr_to_dtype
 
 from processor.errors import UserError
 from processor.model.generation import Generation
@@ -82,7 +82,7 @@ def _decode(value: bytes, kind: type[T], source: str | None) -> T:
 
 
 def _encode_array(array: Any) -> tuple[Any, tuple[int, ...], bytes]:
-    return dtype_to_descr(array.dtype), array.shape, array.tobytes()
+    return array.dtype.descr if array.dtype.names else array.dtype.str, array.shape, array.tobytes()
 
 
 def _decode_array(_: type, stored: Any) -> Any:
