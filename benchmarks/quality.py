@@ -70,18 +70,20 @@ def main():
     parser.add_argument("archive", type=np.load)
     parser.add_argument("sets", nargs="+", metavar="NAME=K")
     parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--only", nargs="+", choices=CONTENDERS, default=CONTENDERS)
     arguments = parser.parse_args()
+    contenders = {name: CONTENDERS[name] for name in arguments.only}
 
     print("Worst ratio over the seeds, in order / shuffled\n")
-    print("| Set | k |", " | ".join(CONTENDERS), "|\n|" + "---|" * (2 + len(CONTENDERS)))
-    everything = {name: [] for name in CONTENDERS}
+    print("| Set | k |", " | ".join(contenders), "|\n|" + "---|" * (2 + len(contenders)))
+    everything = {name: [] for name in contenders}
     for name, k in ((name, int(k)) for name, k in (each.split("=") for each in arguments.sets)):
         rows = arguments.archive[name].astype(float)
-        ratios = {contender: ([], []) for contender in CONTENDERS}
+        ratios = {contender: ([], []) for contender in contenders}
         for seed in range(arguments.seeds):
             batch_cost = KMeans(k, n_init=10, random_state=seed).fit(rows).inertia_
             streams = (rows, np.random.default_rng(seed).permutation(rows))
-            for contender, run in CONTENDERS.items():
+            for contender, run in contenders.items():
                 for stream, results in zip(streams, ratios[contender], strict=True):
                     results.append(cost(rows, run(stream, k, seed)) / batch_cost)
                     everything[contender].append(results[-1])

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import signal
 import statistics
 import subprocess
 import sys
@@ -17,7 +18,7 @@ from tests.support.kafka import COMMAND, Deployment
 
 FEATURES, K = 16, 32
 DISTINCT_RECORDS = 200_000
-TIMEOUT_S = 300
+TIMEOUT_S = 60
 
 
 def committed(deployment, topic):
@@ -42,7 +43,7 @@ def measure(deployment, command_for, records):
             if start is None and done >= records / 10:
                 start = done, now
     finally:
-        process.kill()
+        os.kill(process.pid, signal.SIGKILL)  # unlike process.kill(), this leaves it to wait4
         usage = os.wait4(process.pid, 0)[2]
     deployment.delete(output)
     cpu_us = (usage.ru_utime + usage.ru_stime) / records * 1e6
@@ -80,14 +81,19 @@ def main():
     parser.add_argument("--runs", type=int, default=5)
     arguments = parser.parse_args()
     rows = blobs(DISTINCT_RECORDS, k=K, d=FEATURES)[0]
+    shapes = {
+        "objects": as_objects(rows),
+        "arrays": as_arrays(rows),
+        "objects at full precision": as_objects(rows / 7),
+    }
     repeats = max(1, arguments.records // DISTINCT_RECORDS)
     with real_broker() as brokers:
-        for shape, values in {"objects": as_objects(rows), "arrays": as_arrays(rows)}.items():
+        for shape, values in shapes.items():
             deployment = Deployment(brokers, folder=None)
             deployment.create()
             for _ in range(repeats):
                 deployment.send(values, key=b"device-0001")
-            print(f"JSON {shape} of {statistics.mean(map(len, values)):.0f} bytes:")
+            print(f"JSON {shape}, {statistics.mean(map(len, values)):.0f} bytes:")
             compare(deployment, repeats * DISTINCT_RECORDS, arguments.runs)
             deployment.delete(deployment.input)
 

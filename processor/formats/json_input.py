@@ -12,6 +12,7 @@ import numpy as np
 
 from processor.arrays import Floats
 from processor.features.layout import MAX_FEATURES, MAX_MAGNITUDE, Layout, array_layout
+from processor.formats import json_scan
 from processor.formats.records import Batch, Reason, Rejection
 
 Number = float | None
@@ -22,12 +23,26 @@ UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 def decode(batch: Batch, layout: Layout) -> tuple[Floats, dict[int, Rejection]]:
     """Return a row for each good record, NaN where missing, and why each other has none."""
-    values, rejections = batch.values, dict(batch.rejections)
-    if rejections or not all(map(bytes.isascii, values)):
-        values = [
-            value if position not in rejections and _is_utf8(value) else b""
-            for position, value in enumerate(values)
-        ]
+    rows, is_plain = json_scan.scan(batch.values, layout)
+    rejections = dict(batch.rejections)
+    if is_plain.all() and not rejections:
+        return rows, rejections
+    is_plain[list(rejections)] = False
+    rest = np.flatnonzero(~is_plain).tolist()
+    values = [b"" if position in rejections else batch.values[position] for position in rest]
+    rows[rest], errors = _decode_any(values, layout)
+    is_bad = np.isnan(rows).all(axis=1) | (np.abs(rows) > MAX_MAGNITUDE).any(axis=1)
+    for index in np.flatnonzero(np.take(is_bad, rest)).tolist():
+        if rest[index] not in rejections:
+            problem = errors.get(index) or _problem_in(rows[rest[index]], layout)
+            rejections[rest[index]] = _explain(values[index], layout, problem)
+    return rows[~is_bad], rejections
+
+
+def _decode_any(values: list[bytes], layout: Layout) -> tuple[Floats, dict[int, Exception]]:
+    """A row for each value; all NaN where it has an error."""
+    if not all(map(bytes.isascii, values)):
+        values = [value if _is_utf8(value) else b"" for value in values]
     read, width = _reader(layout), len(layout.names)
     pack = struct.Struct(f"{width}d").pack
     packed, blank = starmap(pack, read(values)), pack(*[math.nan] * width)
@@ -42,15 +57,7 @@ def decode(batch: Batch, layout: Layout) -> tuple[Floats, dict[int, Rejection]]:
         except UNREADABLE as error:
             errors[len(pieces)] = error
             pieces.append(blank)
-    rows = np.frombuffer(b"".join(pieces)).reshape(-1, width).copy()
-    if rows.min() >= -MAX_MAGNITUDE and rows.max() <= MAX_MAGNITUDE:  # so there is no NaN either
-        return rows, rejections
-    is_bad = np.isnan(rows).all(axis=1) | (np.abs(rows) > MAX_MAGNITUDE).any(axis=1)
-    for position in np.flatnonzero(is_bad).tolist():
-        if position not in rejections:
-            problem = errors.get(position) or _problem_in(rows[position], layout)
-            rejections[position] = _explain(batch.values[position], layout, problem)
-    return rows[~is_bad], rejections
+    return np.frombuffer(b"".join(pieces)).reshape(-1, width), errors
 
 
 def hopeless(batch: Batch, features: tuple[str, ...] | None) -> dict[int, Rejection]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from processor.arrays import Floats, Ints
 from processor.model.clock import Clock
+from processor.model.distance import kernel
 from processor.model.generation import Generation
 
 
@@ -50,5 +51,11 @@ class Shard:
 
     def count(self, ids: Ints, costs: Floats) -> None:
         self.records += len(ids)
-        np.add.at(self.counts, ids, 1)
-        np.add.at(self.costs, ids, costs)
+        _add(self.counts, self.costs, ids, costs)
+
+
+@kernel
+def _add(counts: Ints, totals: Floats, ids: Ints, costs: Floats) -> None:
+    for i in range(len(ids)):
+        counts[ids[i]] += 1
+        totals[ids[i]] += costs[i]
