@@ -1,8 +1,11 @@
 """Changing streams: cost on the recent window over that of batch k-means refitted on it.
 
-Usage: python -m benchmarks.tracking
-The window is two half-lives. Clusters appear or vanish every ten.
+Usage: python -m benchmarks.tracking [WINDOW]
+The window is in half-lives: by default three, which is what the model remembers. Clusters appear
+or vanish every ten.
 """
+
+import sys
 
 import numpy as np
 from sklearn.cluster import KMeans
@@ -10,7 +13,6 @@ from sklearn.cluster import KMeans
 from processor import OnlineKMeans
 
 HALF_LIFE = 2000
-WINDOW = 2 * HALF_LIFE
 PHASE, PHASES = 10 * HALF_LIFE, 6
 SEEDS = 3
 SHAPES = ((2, 6), (8, 10), (32, 16))  # features, k
@@ -32,18 +34,18 @@ def stream(changes, width, k, random):
     return random.normal(homes[source] + headings[source] * time[:, None] / len(time))
 
 
-def ratios(rows, k, seed):
+def ratios(rows, k, seed, window):
     """Yield the half-lives since the last change of phase, and the ratio then."""
     model = OnlineKMeans(k, scale="none", half_life=HALF_LIFE, random_state=seed)
     for end in range(HALF_LIFE, len(rows) + 1, HALF_LIFE):
         model.partial_fit(rows[end - HALF_LIFE : end])
-        if end >= WINDOW:
-            recent = rows[end - WINDOW : end]
+        if end >= window * HALF_LIFE:
+            recent = rows[end - window * HALF_LIFE : end]
             batch_cost = KMeans(k, n_init=10, random_state=seed).fit(recent).inertia_
             yield (end - 1) % PHASE // HALF_LIFE + 1, model.cost(recent) / batch_cost
 
 
-def main():
+def main(window=3):
     print("| Clusters | Median | Mean | Worst | Worst, 4 or more half-lives after a change |")
     print("|---|---|---|---|---|")
     for changes in CHANGES:
@@ -53,7 +55,7 @@ def main():
                 for width, k in SHAPES
                 for seed in range(SEEDS)
                 for result in ratios(
-                    stream(changes, width, k, np.random.default_rng(seed)), k, seed
+                    stream(changes, width, k, np.random.default_rng(seed)), k, seed, window
                 )
             ]
         ).T
@@ -62,4 +64,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))
