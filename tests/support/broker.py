@@ -109,7 +109,7 @@ def from_image(port):
     from testcontainers.core.wait_strategies import LogMessageWaitStrategy
 
     container = DockerContainer(f"apache/kafka:{VERSION}")
-    container.with_bind_ports(port, ("127.0.0.1", port))
+    container.ports[str(port)] = ("127.0.0.1", port)  # with_bind_ports() takes no address
     for name, value in properties("0.0.0.0", port, 9093).items():
         container.with_env("KAFKA_" + name.upper().replace(".", "_"), str(value))
     return container.waiting_for(LogMessageWaitStrategy("Kafka Server started"))
