@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from heapq import heappop, heappush
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from processor.arrays import Floats
 from processor.errors import UserError
 from processor.features.layout import Layout, candidates
 from processor.formats import event_time, json_input
-from processor.formats.records import Batch
+from processor.formats.records import Batch, without
 from processor.model.ids import Event
 from processor.model.model import Model
 from processor.model.recipe import Recipe
@@ -81,12 +82,12 @@ class Opening:
             layout if self._features or not time else _without(layout, time.name)
             for layout in candidates(record.layout for record in records)
         ]
-        tables = [self._decode(layout)[0] for layout in options]
+        tables = {layout: self._decode(layout)[0] for layout in dict.fromkeys(options)}
         # A field that is text in many records would turn them all into dead letters.
-        enough = 0.9 * max(map(len, tables))
-        best = next(index for index, rows in enumerate(tables) if len(rows) >= enough)
-        layout = options[best]
-        for column in np.flatnonzero(np.isnan(tables[best]).all(axis=0)) if self._features else ():
+        enough = 0.9 * max(map(len, tables.values()))
+        layout = next(layout for layout, rows in tables.items() if len(rows) >= enough)
+        unseen = np.flatnonzero(np.isnan(tables[layout]).all(axis=0))
+        for column in unseen if self._features else ():
             message = f"--features names {layout.names[column]!r}, but no record so far has it."
             if is_final:
                 raise UserError(message)
@@ -100,11 +101,11 @@ class Opening:
         last_offsets = {-record.negated_partition: record.offset for record in records}
         return model.warm_up(rows, layout, last_offsets)
 
-    def _decode(self, layout: Layout) -> tuple[Floats, list[_Record]]:
+    def _decode(self, layout: Layout) -> tuple[Floats, Sequence[_Record]]:
         records = sorted(self._latest_first, reverse=True)
         values = [record.value for record in records]
         rows, rejections = json_input.decode(Batch(0, range(len(values)), values), layout)
-        return rows, [record for at, record in enumerate(records) if at not in rejections]
+        return rows, without(records, rejections)
 
 
 def describe(layout: Layout) -> str:
