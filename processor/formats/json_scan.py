@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from processor.arrays import Bools, Floats, Ints
+from processor.compiled import inlined, kernel
 from processor.features.layout import Layout
-from processor.model.distance import inlined, kernel
 
 Bytes = NDArray[np.uint8]
 

@@ -13,7 +13,8 @@ import numpy as np
 from numpy.random import Generator
 
 from processor.arrays import Floats, Ints
-from processor.model.distance import kernel, project
+from processor.compiled import kernel
+from processor.model.distance import project
 from processor.model.points import Points
 
 SEARCH_DEPTH = 5  # how many centres the search adds and drops at first

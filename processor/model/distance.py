@@ -5,27 +5,13 @@ The cost is the squared distance. Cosine distance is its own cost, as it already
 squared chord between unit vectors. A missing value (NaN) counts as a typical one of its row.
 """
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
-
 import numpy as np
-from numba import njit
 
 from processor.arrays import Floats
+from processor.compiled import inlined, kernel
 from processor.model.recipe import COSINE
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 MAX_COST = 1e250
-
-# Numba sees an edit only in a kernel's own file: after changing this one, delete __pycache__.
-kernel = njit(cache=True, nogil=True, error_model="numpy")
-
-
-def inlined(helper: F) -> F:
-    """Compile a helper that allocates nothing. Counting references would double its cost."""
-    options: dict[str, Any] = {"forceinline": True, "_nrt": False}
-    return cast(F, njit(helper, cache=True, error_model="numpy", **options))
 
 
 def to_distances(costs: Floats, order: float) -> Floats:

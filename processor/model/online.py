@@ -7,8 +7,9 @@ mean of what it has been given. Centroids are held transposed, (d, k), for the s
 import numpy as np
 
 from processor.arrays import Floats, Ints
+from processor.compiled import inlined, kernel
 from processor.features.scale import MIN_COMPANY
-from processor.model.distance import inlined, kernel, make_up_for_missing, measure
+from processor.model.distance import make_up_for_missing, measure
 from processor.model.recipe import COSINE
 
 # Cost must exceed the typical by this factor to add strain, so a steady stream adds none.

@@ -3,7 +3,8 @@
 import numpy as np
 
 from processor.arrays import Bools, Floats, Ints
-from processor.model.distance import kernel, make_up_for_missing, measure
+from processor.compiled import kernel
+from processor.model.distance import make_up_for_missing, measure
 
 BLOCK_ROWS = 256  # few enough to stay in the processor's nearest cache
 

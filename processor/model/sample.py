@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from processor.arrays import Floats, Ints
-from processor.model.distance import kernel
+from processor.compiled import kernel
 
 MAX_BYTES = 32 * 2**20
 # Surprising rows are likelier to be kept, but a trickle of wild ones must not crowd out the rest.

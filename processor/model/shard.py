@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from processor.arrays import Floats, Ints
+from processor.compiled import kernel
 from processor.model.clock import Clock
-from processor.model.distance import kernel
 from processor.model.generation import Generation
 
 
