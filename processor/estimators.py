@@ -276,7 +276,7 @@ class KMeans(_Clusterer):
         recipe = Recipe(self.n_clusters, scale="none", distance=self.distance, seed=self._seed())
         given = self._read(X, reset=True, takes_vector=False)
         rows = _with_values(given, needs_one=True)
-        self._space = Space.of(rows, np.ones(len(rows)), recipe)
+        self._space = Space.of(rows, np.ones(len(rows)), array_layout(rows.shape[1]), recipe)
         start = self.init
         if not isinstance(start, str):
             if np.shape(start) != (self.n_clusters, rows.shape[1]):

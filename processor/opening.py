@@ -2,7 +2,6 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 from heapq import heappop, heappush
 from typing import NamedTuple
@@ -11,9 +10,15 @@ import numpy as np
 
 from processor.arrays import Floats
 from processor.errors import UserError
-from processor.features.layout import Layout, candidates
-from processor.formats import event_time, json_input
-from processor.formats.records import Batch, without
+from processor.features import families
+from processor.features.account import describe
+from processor.features.choice import Choice, Survey
+from processor.features.example import Example
+from processor.features.layout import Layout, TimeField
+from processor.formats import event_time
+from processor.formats.decoder import Decoder
+from processor.formats.records import Batch, Headers, Records, Rejection
+from processor.formats.screening import Hopeful, screen
 from processor.model.ids import Event
 from processor.model.model import Model
 from processor.model.recipe import Recipe
@@ -22,26 +27,32 @@ from processor.model.sample import wanted_rows
 log = logging.getLogger(__name__)
 
 MAX_BYTES = 64 * 2**20
+MAX_VALUES_SURVEYED = 500_000
+PIECE_BYTES = 2**18
 
 
-class _Record(NamedTuple):
-    negated_rank: int  # among its partition's usable records
+class _Message(NamedTuple):
+    negated_rank: int  # the usable records before it in its partition
     negated_partition: int
     offset: int
     value: bytes
-    layout: Layout
+    key: bytes | None
+    headers: Headers | None
+    records: int
+    size: int
 
 
 class Opening:
     """Keeps the earliest usable records, evenly from all partitions however they arrive."""
 
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, decoder: Decoder) -> None:
         self.full_partitions: set[int] = set()
-        self._features, self._wanted_rows = recipe.features, wanted_rows(recipe.k)
+        self.objection: Rejection | None = None  # to the last record that was of no use
+        self._recipe, self._decoder, self._wanted_rows = recipe, decoder, wanted_rows(recipe.k)
         # Some will not fit the layout that wins. Spares keep those from changing the model.
         self._capacity = self._wanted_rows * 5 // 4
-        self._latest_first: list[_Record] = []
-        self._bytes = 0
+        self._latest_first: list[_Message] = []
+        self._records = self._bytes = 0
         self._taken: Counter[int] = Counter()
 
     @staticmethod
@@ -52,67 +63,131 @@ class Opening:
         return model.records < wanted_rows(model.recipe.k) and not model.generation.is_from_file
 
     def __len__(self) -> int:
-        return len(self._latest_first)
+        return self._records
 
-    def add(self, batch: Batch) -> None:
-        for position, value in enumerate(batch.values):
+    def add(self, whole: Batch) -> None:
+        for batch in whole.pieces(PIECE_BYTES):
             if batch.partition in self.full_partitions:
                 return
-            layout = batch.rejections.get(position) or json_input.layout_of(value, self._features)
-            if isinstance(layout, Layout):
-                self._keep(batch.partition, batch.offsets[position], value, layout)
+            sizes: dict[int, list[int]] = {}
+            for verdict in screen(batch, self._decoder):
+                if isinstance(verdict, Hopeful):
+                    sizes.setdefault(verdict.position, []).append(verdict.size)
+                else:
+                    self.objection = verdict.rejection
+            for position in sorted(sizes):
+                self._keep(batch, position, sizes[position])
 
-    def _keep(self, partition: int, offset: int, value: bytes, layout: Layout) -> None:
-        self._taken[partition] += 1
-        heappush(
-            self._latest_first, _Record(-self._taken[partition], -partition, offset, value, layout)
-        )
-        self._bytes += len(value)
-        while len(self) > self._capacity or self._bytes > MAX_BYTES:
+    def _keep(self, batch: Batch, position: int, sizes: list[int]) -> None:
+        if batch.partition in self.full_partitions:
+            return
+        rank, value = self._taken[batch.partition], batch.values[position]
+        key, headers = (each[position] if each else None for each in (batch.keys, batch.headers))
+        place = (-rank, -batch.partition, batch.offsets[position])
+        message = _Message(*place, value, key, headers, len(sizes), max(sum(sizes), len(value)))  # type: ignore[arg-type]
+        heappush(self._latest_first, message)
+        self._taken[batch.partition] += message.records
+        self._records, self._bytes = self._records + message.records, self._bytes + message.size
+        while len(self._latest_first) > 1 and (
+            self._records - self._latest_first[0].records >= self._capacity
+            or self._bytes > MAX_BYTES
+        ):
             dropped = heappop(self._latest_first)
-            self._bytes -= len(dropped.value)
+            self._records, self._bytes = self._records - dropped.records, self._bytes - dropped.size
             self.full_partitions.add(-dropped.negated_partition)
 
-    def choose_layout(self, is_final: bool) -> Layout:
-        """Needs at least one record. `is_final` says that no later look will follow."""
-        records = sorted(self._latest_first, reverse=True)
-        time = event_time.find([record.value for record in records])
-        options = [
-            # A time is no feature, unless it is all there is or was asked for.
-            layout if self._features or not time else _without(layout, time.name)
-            for layout in candidates(record.layout for record in records)
+    def choose(self, is_final: bool, current: Layout | None = None) -> Choice:
+        """Needs at least one record. `is_final` says that no later look will follow.
+
+        Raises UserError if the user has to decide, unless the service is running with `current`.
+        """
+        recipe, messages = self._recipe, self._in_order()
+        format_name = recipe.format or self._decoder.catalogue.detect(
+            [(message.value, message.headers) for message in messages]
+        )
+        examples = self._examples(messages, format_name)
+        if not recipe.features:
+            examples = families.main_family(examples, current)
+        survey = Survey(examples[: self._wanted_rows], recipe)
+        choice = survey.choose(self._time_field(survey), format_name)
+        if choice.unmatched and (is_final or not choice.layout.paths):
+            raise UserError(" ".join(choice.unmatched))
+        if not choice.layout.paths:
+            raise UserError(
+                f"No field looks like a feature. Name some with --features.\n{describe(choice)}"
+            )
+        for problem in choice.unmatched:
+            log.warning("%s", problem)
+        return choice
+
+    def reads_alike(self, one: Layout, other: Layout) -> bool:
+        if (one.names, one.time) != (other.names, other.time):
+            return False
+        return np.array_equal(self._decode(one).rows, self._decode(other).rows, equal_nan=True)
+
+    def warm_up(self, model: Model, choice: Choice) -> list[Event]:
+        layout = choice.layout
+        records = self._decode(layout)
+        if not len(records):
+            raise UserError(f"No record has half of these features:\n{describe(choice)}")
+        records = records[np.arange(min(len(records), self._wanted_rows))]
+        log.info(
+            "Warming up on %d records in %s.\n%s", len(records), layout.format, describe(choice)
+        )
+        messages = self._in_order()
+        places = [
+            (-messages[at].negated_partition, messages[at].offset) for at in records.positions
         ]
-        tables = {layout: self._decode(layout)[0] for layout in dict.fromkeys(options)}
-        # A field that is text in many records would turn them all into dead letters.
-        enough = 0.9 * max(map(len, tables.values()))
-        layout = next(layout for layout, rows in tables.items() if len(rows) >= enough)
-        unseen = np.flatnonzero(np.isnan(tables[layout]).all(axis=0))
-        for column in unseen if self._features else ():
-            message = f"--features names {layout.names[column]!r}, but no record so far has it."
-            if is_final:
-                raise UserError(message)
-            log.warning(message)
-        return replace(layout, time=time)
+        if not model.generation:
+            return model.warm_up(records.rows, layout, read_ahead=dict(places))
+        is_learned = [
+            p in model.shards and offset < model.shards[p].next_offset for p, offset in places
+        ]
+        old_rows = _aligned(self._decode(model.generation.layout), to=records)
+        return model.warm_up_again(
+            records.rows, layout, dict(places), old_rows, np.array(is_learned)
+        )
 
-    def warm_up(self, model: Model, layout: Layout) -> list[Event]:
-        rows, records = self._decode(layout)
-        rows, records = rows[: self._wanted_rows], records[: self._wanted_rows]
-        log.info("Warming up on %d records. %s", len(rows), describe(layout))
-        last_offsets = {-record.negated_partition: record.offset for record in records}
-        return model.warm_up(rows, layout, last_offsets)
+    def _in_order(self) -> list[_Message]:
+        return sorted(self._latest_first, key=lambda message: message[:2], reverse=True)
 
-    def _decode(self, layout: Layout) -> tuple[Floats, Sequence[_Record]]:
-        records = sorted(self._latest_first, reverse=True)
-        values = [record.value for record in records]
-        rows, rejections = json_input.decode(Batch(0, range(len(values)), values), layout)
-        return rows, without(records, rejections)
+    def _decode(self, layout: Layout) -> Records:
+        return self._decoder.decode(_as_batch(self._in_order()), layout).records
+
+    def _examples(self, messages: list[_Message], format_name: str) -> list[Example]:
+        examples, values = [], 0
+        for verdict in screen(_as_batch(messages), self._decoder, Layout(format=format_name)):
+            if isinstance(verdict, Hopeful) and verdict.example:
+                message = messages[verdict.position]
+                examples.append(
+                    replace(verdict.example, partition=-message.negated_partition, key=message.key)
+                )
+                if (values := values + len(verdict.example.values)) > MAX_VALUES_SURVEYED:
+                    break
+        if not examples:
+            raise UserError(f"The messages look like {format_name}, but are not. Give --format.")
+        return examples
+
+    def _time_field(self, survey: Survey) -> TimeField | None:
+        name = self._recipe.time_field
+        time = event_time.find(survey.time_columns(), is_named=bool(name))
+        if name and not time:
+            raise UserError(
+                f"--time-field names {name!r}, but few records or none have a time there."
+            )
+        return time
 
 
-def describe(layout: Layout) -> str:
-    features = f"arrays of {len(layout.names)}" if layout.is_array else list(layout.names)
-    return f"Features: {features}" + (f". Time: {layout.time.name!r}" if layout.time else "")
+def _as_batch(messages: list[_Message]) -> Batch:
+    *_, values, keys, headers, _, _ = zip(*messages, strict=True)
+    return Batch(0, range(len(messages)), list(values), keys=keys, headers=headers)
 
 
-def _without(layout: Layout, name: str) -> Layout:
-    rest = tuple(other for other in layout.names if other != name)
-    return replace(layout, names=rest) if rest and not layout.is_array else layout
+def _aligned(records: Records, to: Records) -> Floats:
+    """The rows of the same records as `to`; all NaN for one that `records` lacks."""
+    places = [
+        zip(each.positions.tolist(), each.indexes.tolist(), strict=True) for each in (records, to)
+    ]
+    rows_at = {place: row for row, place in enumerate(places[0])}
+    padded = np.vstack([records.rows, np.full(records.rows.shape[1], np.nan)])
+    return padded[[rows_at.get(place, -1) for place in places[1]]]

@@ -3,73 +3,106 @@
 import math
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
-from processor.features.layout import Layout
-from processor.formats import event_time, json_input, json_output
-from processor.formats.records import Batch, Rejection, without
-from processor.model.model import Model
+import numpy as np
+
+from processor.arrays import Ints
+from processor.formats import event_time
+from processor.formats.decoder import Decoder
+from processor.formats.newcomers import Newcomers, NewFields
+from processor.formats.records import Batch, Headers, Records, Rejected, pick
+from processor.formats.screening import hopeless
+from processor.model.model import Assignments, Model
 
 # A record from further in the future than this has a broken clock.
 MAX_AHEAD_S = 86_400
+PIECE_BYTES = 2**20
 
 
 @dataclass(frozen=True)
 class Result:
-    """A stretch of a batch. Each of its records has either an output or a rejection."""
+    """Whole messages of a batch. Each of their records has an output or is rejected."""
 
-    span: slice
-    outputs: list[bytes | None]
-    rejections: dict[int, Rejection]  # by position in the batch
+    batch: Batch
+    messages: int
+    rejected: list[Rejected]
+    positions: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # of outputs' messages
+    outputs: Sequence[bytes] = ()
+    label_headers: list[Headers] | None = None
     cost: float = 0.0
+    events: Sequence[NewFields] = ()
 
 
-def must_wait(batch: Batch, model: Model) -> bool:
-    """Good records wait for the first generation. Those that no model could label need not."""
-    if model.generation:
-        return False
-    return len(json_input.hopeless(batch, model.recipe.features)) < len(batch.values)
+class Pipeline:
+    def __init__(self, model: Model, decoder: Decoder) -> None:
+        self._model, self._decoder = model, decoder
+        self._newcomers = Newcomers(decoder.wishes)
 
+    def process(self, whole: Batch) -> Iterator[Result]:
+        """Account for each record, moving the batch's shard past each result as it is yielded.
 
-def process(batch: Batch, model: Model) -> Iterator[Result]:
-    """Account for every record, moving the batch's shard past each stretch as it is yielded.
+        After each, the caller reviews the model if that is due. Before the first generation it
+        stops short of good records, which have to wait. Raises what the decoder raises.
+        """
+        model = self._model
+        for batch in whole.pieces(PIECE_BYTES):
+            if model.generation:
+                yield from self._label(batch)
+            elif rejected := hopeless(batch, self._decoder):
+                model.shard(batch.partition).next_offset = batch.offsets[-1] + 1
+                yield Result(batch, len(batch.values), rejected)
+            else:
+                return
 
-    After each, the caller reviews the model if that is due.
-    """
-    shard, size = model.shard(batch.partition), len(batch.values)
-    if not model.generation:
-        shard.next_offset = batch.offsets[-1] + 1
-        yield Result(
-            slice(0, size), [None] * size, json_input.hopeless(batch, model.recipe.features)
-        )
-        return
+    def _label(self, batch: Batch) -> Iterator[Result]:
+        model, shard = self._model, self._model.shard(batch.partition)
+        records, bodies, rejected = self._decoder.decode(batch, model.current.layout)
+        if not len(records):
+            shard.next_offset = batch.offsets[-1] + 1
+            yield Result(batch, len(batch.values), rejected)
+        start = first_message = 0
+        while start < len(records):
+            learned = self._learn(batch, records, start)
+            span = slice(start, start + len(learned.ids))
+            positions, is_last = records.positions[span], span.stop == len(records)
+            next_message = len(batch.values) if is_last else int(records.positions[span.stop])
+            outputs, headers = self._decoder.output.encode(
+                learned,
+                batch.partition,
+                pick(batch.offsets, positions),
+                records.indexes[span],
+                bodies[span],
+            )
+            shard.next_offset = batch.offsets[next_message - 1] + 1
+            yield Result(
+                batch,
+                next_message - first_message,
+                [each for each in rejected if first_message <= each.position < next_message],
+                positions,
+                outputs,
+                headers,
+                learned.cost,
+                self._newcomers.report(records, span, model, shard),
+            )
+            start, first_message = span.stop, next_message
 
-    layout = model.generation.layout
-    rows, rejections = json_input.decode(batch, layout)
-    positions = without(range(size), rejections)
-    offsets, values = without(batch.offsets, rejections), without(batch.values, rejections)
-    start = done = 0
-    while start < size:
-        time_s = partial(_time_s, batch, layout, positions[done:])
-        learned = model.learn(batch.partition, rows[done:], time_s)
-        outputs: list[bytes | None] = [
-            *json_output.encode(learned, batch.partition, offsets[done:], values[done:])
-        ]
-        done += len(outputs)
-        stop = positions[done] if done < len(rows) else size
-        rejected = {at: rejections[at] for at in sorted(rejections) if start <= at < stop}
-        for position in rejected:
-            outputs.insert(position - start, None)
-        shard.next_offset = batch.offsets[stop - 1] + 1
-        yield Result(slice(start, stop), outputs, rejected, learned.cost)
-        start = stop
+    def _learn(self, batch: Batch, records: Records, start: int) -> Assignments:
+        """Until the model pauses, and on to the end of that message: an offset cannot split it."""
+        steps, stop = [], len(records)
+        while start < stop:
+            time_s = partial(self._time_s, batch, records, start)
+            steps.append(self._model.learn(batch.partition, records.rows[start:stop], time_s))
+            start += len(steps[-1].ids)
+            stop = int(records.positions.searchsorted(records.positions[start - 1], "right"))
+        return Assignments.joined(steps)
 
-
-def _time_s(batch: Batch, layout: Layout, positions: Sequence[int], row: int) -> float:
-    """A record's own time if it has such a field, else Kafka's. A file may have neither."""
-    if layout.time:
-        seconds = event_time.read(batch.values[positions[row]], layout.time)
-    else:
-        seconds = batch.timestamps_ms[positions[row]] / 1000 if batch.timestamps_ms else 0
-    return seconds if 0 < seconds < time.time() + MAX_AHEAD_S else math.nan
+    def _time_s(self, batch: Batch, records: Records, start: int, row: int) -> float:
+        """A record's own time if it has such a field, else Kafka's. A file may have neither."""
+        seconds = 0.0
+        if time_field := self._model.current.layout.time:
+            seconds = event_time.read(records.texts[start + row], time_field)
+        elif batch.timestamps_ms:
+            seconds = batch.timestamps_ms[records.positions[start + row]] / 1000
+        return seconds if 0 < seconds < time.time() + MAX_AHEAD_S else math.nan

@@ -2,24 +2,51 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from processor.formats.newcomers import NewFields
+from processor.formats.records import Batch, Reason, Rejected, Rejection
 from processor.model.ids import Event
 from processor.model.model import Snapshot
 from processor.pipeline import Result
+
+EXCERPT_BYTES = 160
+
+
+class Instance(NamedTuple):
+    """A record that was turned away."""
+
+    partition: int
+    offset: int
+    excerpt: str
+    rejection: Rejection
+
+    @classmethod
+    def of(cls, batch: Batch, rejected: Rejected) -> "Instance":
+        excerpt = rejected.source[:EXCERPT_BYTES].decode(errors="backslashreplace")
+        return cls(batch.partition, batch.offsets[rejected.position], excerpt, rejected.rejection)
 
 
 @dataclass
 class Tally:
     """A stretch of work."""
 
-    outcomes: Counter[str] = field(default_factory=Counter)
+    messages: int = 0
+    labelled: int = 0
+    rejected: Counter[Reason] = field(default_factory=Counter)
+    instances: dict[Reason, Instance] = field(default_factory=dict)  # the first of each
     cost: float = 0.0
-    events: list[Event] = field(default_factory=list)
+    events: list[Event | NewFields] = field(default_factory=list)
 
     def add(self, result: Result) -> None:
-        self.outcomes["labelled"] += len(result.outputs) - len(result.rejections)
-        self.outcomes.update(rejection.outcome for rejection in result.rejections.values())
+        self.messages += result.messages
+        self.labelled += len(result.outputs)
         self.cost += result.cost
+        self.events += result.events
+        for each in result.rejected:
+            self.rejected[each.rejection.reason] += 1
+            if each.rejection.reason not in self.instances:
+                self.instances[each.rejection.reason] = Instance.of(result.batch, each)
 
 
 @dataclass(frozen=True)
@@ -37,3 +64,4 @@ class Report:
     lag: dict[int, int] = field(default_factory=dict)  # by owned partition
     checkpoint_time_s: float | None = None  # since the epoch
     commit: Commit | None = None  # made since the last report
+    paused_by: str | None = None

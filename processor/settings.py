@@ -1,11 +1,20 @@
 """Every option, declared once. Flags, environment variables and TOML keys derive from these."""
 
+import re
 import tomllib
 from dataclasses import fields
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    FiniteFloat,
+    SecretStr,
+    field_validator,
+    model_validator,
+)
 from pydantic_settings import (
     BaseSettings,
     InitSettingsSource,
@@ -15,6 +24,7 @@ from pydantic_settings import (
 )
 
 from processor.errors import UserError
+from processor.features.wishes import FormatName
 from processor.model.recipe import Recipe
 
 ENV_PREFIX = "STREAMMEANS_"
@@ -33,7 +43,14 @@ NewFile = Annotated[Path, AfterValidator(_in_a_folder)]
 
 
 def _split(value: Any) -> Any:
-    return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
+    """At commas, other than those written with a backslash before them."""
+    if not isinstance(value, str):
+        return value
+    return [name.strip() for name in re.split(r"(?<!\\),", value)]
+
+
+Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split), Field(min_length=1)]
+OptionalNames = Annotated[Names | None, NoDecode]
 
 
 class Settings(BaseSettings):
@@ -57,15 +74,19 @@ class Settings(BaseSettings):
         return init_settings, env_settings, from_file
 
 
-class DataSettings(Settings):
-    features: Annotated[tuple[str, ...] | None, NoDecode, BeforeValidator(_split)] = Field(
-        None, min_length=1, description="fields to cluster on, as a,b (default: all numeric ones)"
+class ReadingSettings(Settings):
+    features: OptionalNames = Field(
+        None, description="fields to cluster on, as a,b.c,d* (default: chosen from the data)"
     )
-    scale: Literal["auto", "none"] = Field(
-        "auto", description="auto makes features in different units weigh alike; none does not"
+    ignore: OptionalNames = Field(None, description="fields to leave out, written the same way")
+    where: OptionalNames = Field(None, description="take only records with name=value, as a=x,b=y*")
+    time_field: str | None = Field(None, description="field of the event time (default: found)")
+    missing: Annotated[tuple[FiniteFloat, ...] | None, NoDecode] = Field(
+        None, description="numbers that mean missing, or none (default: such as -999, where clear)"
     )
-    distance: str = Field("euclidean", description="euclidean, manhattan, cosine or minkowski:P")
-    seed: int = Field(0, ge=0, lt=2**63, description="seed of every random choice")
+    format: FormatName | None = Field(
+        None, description=f"of the messages: {', '.join(get_args(FormatName))} (default: found)"
+    )
 
     @field_validator("features")
     @classmethod
@@ -73,6 +94,20 @@ class DataSettings(Settings):
         if names and len(set(names)) < len(names):
             raise ValueError("a field is named twice")
         return names
+
+    @field_validator("where")
+    @classmethod
+    def _conditions(cls, conditions: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        if not all("=" in condition[1:] for condition in conditions or ()):
+            raise ValueError("write each condition as name=value")
+        return conditions
+
+    @field_validator("missing", mode="before")
+    @classmethod
+    def _numbers_or_none(cls, value: Any) -> Any:
+        if isinstance(value, int | float):
+            return [value]
+        return [] if value == "none" else _split(value)
 
     @model_validator(mode="after")
     def _makes_a_recipe(self) -> Self:
@@ -85,6 +120,14 @@ class DataSettings(Settings):
         return Recipe(
             **{name: value for name, value in chosen.items() if (name, value) != ("k", "auto")}
         )
+
+
+class DataSettings(ReadingSettings):
+    scale: Literal["auto", "none"] = Field(
+        "auto", description="auto makes features in different units weigh alike; none does not"
+    )
+    distance: str = Field("euclidean", description="euclidean, manhattan, cosine or minkowski:P")
+    seed: int = Field(0, ge=0, lt=2**63, description="seed of every random choice")
 
 
 class SizedSettings(DataSettings):
@@ -134,7 +177,28 @@ class GroupSettings(InputSettings):
         return f"{self.group}.state"
 
 
-class ServiceSettings(StartSettings, GroupSettings):
+class RegistrySettings(Settings):
+    schema_registry: SecretStr | None = Field(
+        None, description="URL of a Schema Registry, for Avro and Protobuf"
+    )
+
+
+class PreviewSettings(RegistrySettings, GroupSettings, ReadingSettings):
+    brokers: str = Field("", description="Kafka bootstrap servers, to preview a topic")
+    input_topic: KafkaName = Field("", validate_default=False, description="the topic to preview")
+
+
+class CarrySettings(Settings):
+    carry: Names = Field(
+        ("*",),
+        description="what an output keeps of its input: fields as a,b.c, or none, or * for all",
+    )
+
+
+class ServiceSettings(CarrySettings, RegistrySettings, StartSettings, GroupSettings):
+    labels_in: Literal["value", "headers"] = Field(
+        "value", description="value, or headers to leave the input's bytes as they are"
+    )
     output_topic: KafkaName = Field(
         "",
         validate_default=False,
@@ -149,6 +213,8 @@ class ServiceSettings(StartSettings, GroupSettings):
         own = {self.state_topic, self.events_topic, self.dead_letter_topic}
         if len({self.input_topic, self.output_topic} - own) < 2:
             raise ValueError("the input, the output and the service's own topics must all differ")
+        if self.labels_in == "headers" and self.carry != ("*",):
+            raise ValueError("--labels-in headers keeps the whole input, so it takes no --carry")
         return self
 
     @property
@@ -168,7 +234,7 @@ class PlotSettings(Settings):
     plot: NewFile | None = Field(None, description="draw a picture in this PNG, SVG or PDF file")
 
 
-class ClusterSettings(SaveSettings, StartSettings):
+class ClusterSettings(SaveSettings, CarrySettings, StartSettings):
     events: NewFile | None = Field(None, description="write events to this JSON Lines file")
 
 

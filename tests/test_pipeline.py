@@ -5,10 +5,12 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from processor.errors import UserError
+from processor.formats.decoder import Decoder
 from processor.formats.records import Batch
 from processor.model.model import Model
 from processor.model.recipe import Recipe
 from processor.opening import Opening
+from processor.pipeline import Pipeline
 from processor.state import model_file
 from tests.support.data import as_arrays, as_objects, blobs, run_pipeline, same_grouping
 
@@ -51,16 +53,16 @@ def test_bad_records_change_nothing_else():
 
 
 def test_a_file_with_nothing_to_cluster_is_an_error():
-    with pytest.raises(UserError, match="2 not_json"):
+    with pytest.raises(UserError, match="2 unreadable"):
         run_pipeline([b"a", b"b"], Recipe(k=2))
 
 
 def test_warm_up_draws_evenly_from_partitions_that_arrive_one_after_another():
     def centroids(order):
-        opening, model = Opening(Recipe(k=3)), Model(Recipe(k=3))
+        opening, model = Opening(Recipe(k=3), Decoder(Recipe())), Model(Recipe(k=3))
         for partition in order:
             opening.add(Batch(partition, range(11_000), [b"[%d]" % partition] * 11_000))
-        opening.warm_up(model, opening.choose_layout(is_final=True))
+        opening.warm_up(model, opening.choose(is_final=True))
         return model.snapshot().centroids.ravel().tolist()
 
     assert sorted(centroids([0, 1, 2])) == pytest.approx([0, 1, 2])
@@ -68,7 +70,7 @@ def test_warm_up_draws_evenly_from_partitions_that_arrive_one_after_another():
 
 
 def test_a_field_that_is_often_text_is_no_feature():
-    values = [b'{"t":%d,"code":%s}' % (n, b'"E1"' if n % 2 else b"7") for n in range(100)]
+    values = [b'{"t":%d,"x":%s}' % (n % 7, b'"E%d"' % n if n % 2 else b"7") for n in range(100)]
     outputs, snapshot = run_pipeline(values, Recipe(k=2))
     assert (len(outputs), snapshot.generation.layout.names) == (100, ("t",))
 
@@ -76,6 +78,51 @@ def test_a_field_that_is_often_text_is_no_feature():
 def test_a_named_feature_that_no_record_has_is_an_error():
     with pytest.raises(UserError, match="'x9'"):
         run_pipeline(VALUES[:10], Recipe(features=("x0", "x9")))
+
+
+def test_a_field_that_turns_up_later_is_reported_once_and_changes_nothing():
+    later = [
+        value[:-1] + b',"new":{"id":"a","level":%d}}' % (n % 2) for n, value in enumerate(VALUES)
+    ]
+    events = []
+    outputs, _ = run_pipeline(VALUES[:12_000] + later[12_000:], Recipe(k=4), events=events)
+
+    [event] = [event for event in events if event.event == "new_fields"]
+    assert (event.records, event.features) == (12_000, ["new.id", "new.level"])
+    assert distances(outputs) == distances(run_pipeline(VALUES, Recipe(k=4))[0])
+
+
+def distances(outputs):
+    return [output["distance"] for output in outputs]
+
+
+def test_a_young_model_keeps_its_ids_and_its_memory_when_a_field_joins():
+    recipe = Recipe(k=4)
+    decoder, model = Decoder(recipe), Model(recipe)
+    opening, pipeline, labels = Opening(recipe, decoder), Pipeline(model, decoder), []
+    # The field comes with records of one group only, so the others are not seen again.
+    wider = [value[:-1] + b',"x3":1}' for value in as_objects(ROWS[TRUTH == 0][:900])]
+    for start, values in ((0, VALUES[:600]), (600, wider)):
+        opening.add(batch := Batch(0, range(start, start + len(values)), values))
+        events = opening.warm_up(model, opening.choose(is_final=False))
+        for result in pipeline.process(batch):
+            labels += [json.loads(output)["cluster"] for output in result.outputs]
+            events += model.review() if model.is_review_due else []
+
+    assert model.current.layout.names == ("x0", "x1", "x2", "x3")
+    assert model.current.read_ahead is None, "no review has come"
+    assert events == []
+    assert same_grouping(labels, [*TRUTH[:600], *[0] * 900])
+
+
+def test_a_review_waits_for_the_end_of_a_message():
+    values = as_arrays(ROWS[TRUTH.argsort()])
+    messages = [b"[%s]" % b",".join(values[at : at + 700]) for at in range(0, 14_000, 700)]
+    outputs, snapshot = run_pipeline(messages, Recipe(k=4))
+
+    assert [(o["offset"], o["index"]) for o in outputs] == [divmod(n, 700) for n in range(14_000)]
+    assert snapshot.generation.number > 1
+    assert len({(o["offset"], o["generation"]) for o in outputs}) == len(messages)
 
 
 def two_eras(stamp):

@@ -1,6 +1,7 @@
 """streammeans elbow FILE"""
 
 from argparse import Namespace
+from functools import partial
 
 import numpy as np
 from rich.console import Console
@@ -10,38 +11,35 @@ from processor.arrays import Floats
 from processor.files import table
 from processor.files.reader import read_batches
 from processor.model import choose_k, fit
-from processor.model.points import Points
 from processor.observe.terminal import elbow_table
 from processor.settings import ElbowSettings
 
 
-def measure_curve(points: Points, max_k: int, seed: int) -> Floats:
+def measure_curve(data: table.Table, max_k: int, seed: int) -> tuple[Floats, choose_k.Suggestion]:
     """WCSS for k = 1, 2, ..., with a progress bar on a terminal."""
-    steps = fit.wcss_curve(points, max_k, np.random.default_rng(seed))
-    console, total = Console(stderr=True), max_k + choose_k.SLOPES_AFTER
-    shown = track(
-        steps,
-        "Trying each k",
-        total,
+    console = Console(stderr=True)
+    shown = partial(
+        track,
+        description="Trying each k",
+        total=max_k + choose_k.SLOPES_AFTER,
         console=console,
         transient=True,
         disable=not console.is_terminal,
     )
-    return np.array(list(shown)[::-1])
+    return fit.elbow(data.points, data.layout, max_k, np.random.default_rng(seed), shown)
 
 
 def main(settings: ElbowSettings, arguments: Namespace) -> None:
     if settings.plot:  # first, so that a missing extra is reported before the work
         from processor.observe.plots import plot_elbow
     data = table.load(read_batches(arguments.file), settings.recipe)
-    wcss = measure_curve(data.points, settings.max_k, settings.seed)
-    suggestion = choose_k.suggest(wcss, max_k=settings.max_k)
+    wcss, suggestion = measure_curve(data, settings.max_k, settings.seed)
     verdict = f"Suggested k: {suggestion.k}. " + (
         "The curve bends clearly there."
         if suggestion.is_clear
         else f"There are no clear groups up to k={settings.max_k}, so this is only a useful number."
     )
-    Console().print(elbow_table(wcss[: settings.max_k], suggestion.k))
+    Console().print(elbow_table(wcss, suggestion.k))
     print(verdict)
     if settings.plot:
-        plot_elbow(settings.plot, wcss[: settings.max_k], suggestion, verdict)
+        plot_elbow(settings.plot, wcss, suggestion, verdict)

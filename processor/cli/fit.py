@@ -23,7 +23,7 @@ def main(settings: FitSettings, arguments: Namespace) -> None:
         from processor.observe.plots import plot_fit
     recipe, random = settings.recipe, np.random.default_rng(settings.seed)
     data = table.load(read_batches(arguments.file), recipe)
-    k = recipe.k or choose_k.suggest(measure_curve(data.points, choose_k.MAX_K, settings.seed)).k
+    k = recipe.k or measure_curve(data, choose_k.MAX_K, settings.seed)[1].k
 
     steps, labels = [], np.zeros(0, np.int64)
     for found in fit.iterations(data.points, k, settings.init, settings.max_iterations, random):

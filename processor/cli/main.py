@@ -12,9 +12,9 @@ from typing import Any
 
 from processor import settings
 from processor.cli import options
-from processor.errors import UserError
+from processor.errors import UnavailableError, UserError
 
-FILE_HELP = "CSV or JSON Lines; - for standard input"
+FILE_HELP = "CSV, JSON Lines, Parquet or .npy, perhaps gzipped; - for standard input"
 
 
 def build_parser() -> ArgumentParser:
@@ -33,6 +33,8 @@ def build_parser() -> ArgumentParser:
     demo.add_argument("file", nargs="?", type=Path, help=f"instead of sensors: {FILE_HELP}")
     feed = add(commands, "feed", settings.InputSettings, "send a file's rows to a topic")
     feed.add_argument("file", type=Path, help=FILE_HELP)
+    preview = add(commands, "preview", settings.PreviewSettings, "show the fields it would use")
+    preview.add_argument("file", nargs="?", type=Path, help=f"instead of a topic: {FILE_HELP}")
     cluster = add(commands, "cluster", settings.ClusterSettings, "label a file's rows on stdout")
     cluster.add_argument("file", type=Path, help=FILE_HELP)
     fit = add(commands, "fit", settings.FitSettings, "batch k-means on a file")
@@ -60,7 +62,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as in `| head`; Python would flush again on its way out
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except (UserError, OSError) as error:
+    except (UserError, UnavailableError, OSError) as error:
         print(f"streammeans: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

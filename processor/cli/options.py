@@ -1,5 +1,6 @@
 """Flags made from a settings class, and settings made from flags."""
 
+import re
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from typing import Any, TypeVar
 
@@ -20,13 +21,16 @@ def add(parser: ArgumentParser, kind: type[Settings]) -> None:
         f"Each option is also a variable ({ENV_PREFIX}INPUT_TOPIC for --input-topic) and a key "
         "in the --config file. Flags win over variables, and variables over the file."
     )
+    # Otherwise `--missing -200,-999` would be taken for two flags.
+    parser._negative_number_matcher = re.compile(r"-\.?\d")
     fields = sorted(kind.model_fields.items(), key=lambda item: not item[1].is_required())
     for name, field in fields:
         note = ""
         if field.is_required():
             note = " (required)"
         elif field.default not in (None, "", {}):
-            note = f" (default: {field.default})"
+            shown = ",".join(field.default) if type(field.default) is tuple else field.default
+            note = f" (default: {shown})"
         repeated: dict[str, Any] = {"action": "append", "type": _pair, "metavar": "KEY=VALUE"}
         parser.add_argument(
             flag(name),

@@ -9,6 +9,7 @@ from processor.cli.signals import stop_event
 from processor.cli.start import load_start
 from processor.kafka import errors, topics
 from processor.kafka.loop import Service
+from processor.kafka.registry_reader import registry_reader
 from processor.observe.metrics import Metrics
 from processor.observe.server import serving
 from processor.settings import ServiceSettings
@@ -18,6 +19,7 @@ log = logging.getLogger(__name__)
 
 def main(settings: ServiceSettings, _: Namespace) -> None:
     stop, metrics, known = stop_event(), Metrics(), load_start(settings)
+    registry = registry_reader(settings)
     # Batches are short-lived and hold no cycles; by default each would set off collections.
     gc.set_threshold(100_000)
     with (
@@ -27,5 +29,6 @@ def main(settings: ServiceSettings, _: Namespace) -> None:
         log.info("Metrics are at http://%s:%d/metrics", settings.http_host, port)
         # No two live processes can hold the same port of the same host.
         replica = f"{socket.gethostname()}-{settings.http_host}-{port}"
-        Service(settings, topics.prepare(settings), replica, metrics.observe, known).run(stop)
+        prepared = topics.prepare(settings)
+        Service(settings, prepared, replica, metrics.observe, known, registry).run(stop)
     log.info("Stopped")

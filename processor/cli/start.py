@@ -1,6 +1,7 @@
 """--model: begin from a model file."""
 
 from processor.errors import UserError
+from processor.features.paths import select
 from processor.model.resume import Known
 from processor.settings import StartSettings
 from processor.state import model_file
@@ -15,9 +16,14 @@ def load_start(settings: StartSettings) -> Known | None:
         raise UserError("The textbook algorithm starts from the first records, not from --model.")
     if "distance" in given and settings.distance != document.distance:
         raise UserError(f"{settings.model} was made with --distance {document.distance}.")
-    if settings.features and set(settings.features) != set(document.features):
+    known = document.known()
+    named = {p for each in settings.features or () for p in select(each, known.layout.paths)}
+    unnamed = [each for each in settings.features or () if not select(each, known.layout.paths)]
+    if settings.features and (unnamed or named != set(known.layout.paths)):
         raise UserError(f"{settings.model} has the features {', '.join(document.features)}.")
     settings.distance = document.distance
     settings.k = settings.k if "k" in given else len(document.clusters)
     settings.scale = settings.scale if "scale" in given else document.scaling
-    return document.known()
+    if settings.ignore or settings.time_field or settings.missing is not None:
+        raise UserError(f"{settings.model} settles --ignore, --time-field and --missing.")
+    return known

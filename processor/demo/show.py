@@ -30,7 +30,7 @@ class _Progress:
     def observe(self, report: Report) -> None:
         self.report = report
         if report.commit:
-            self.handled += report.commit.tally.outcomes.total()
+            self.handled += report.commit.tally.messages
 
 
 def show(batches: Iterator[Batch], model: ModelSettings, console: Console, stop: Event) -> None:

@@ -1,49 +1,78 @@
-"""Where in a record its features and its time are."""
+"""Where in a record its features and its time are. It is stored with the model."""
 
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
+
+from msgspec import Struct
+
+from processor.features.paths import Path, dotted, escaped
 
 MAX_FEATURES = 16_384
 # Squares of such values, and their sums over any stream, stay finite.
 MAX_MAGNITUDE = 1e100
-# A field that is numeric in a smaller share of records is taken for a stray.
-MIN_PRESENCE = 0.1
 
 
-@dataclass(frozen=True)
-class TimeField:
-    name: str
+class TimeField(Struct, frozen=True):
+    path: Path
     day_first: bool = False  # in dates such as 01/02/2024
 
 
-@dataclass(frozen=True)
-class Layout:
-    """The features' names in column order. A bare array's are its positions: "0", "1", ..."""
+class Number(Struct, frozen=True, omit_defaults=True):
+    path: Path
+    usual: tuple[float, float] | None = None  # a placeholder outside this is a missing value
+    placeholders: tuple[float, ...] = ()  # those that the first records had
+    decimal_comma: bool = False  # in "1,234"
+    base64: bool = False  # a database's decimal
 
-    names: tuple[str, ...]
-    is_array: bool = False
+
+class Category(Struct, frozen=True):
+    """A column for each value: 1 in a record that has it, else 0. So a centroid holds shares."""
+
+    path: Path
+    values: tuple[str, ...]
+
+
+class Layout(Struct, frozen=True, omit_defaults=True, cache_hash=True, dict=True):
+    """The numbers' columns come first, then the categories'."""
+
+    numbers: tuple[Number, ...] = ()
+    categories: tuple[Category, ...] = ()
+    lengths: tuple[tuple[Path, int], ...] = ()  # of the arrays that hold features
+    missing: tuple[float, ...] = ()  # these are missing values in any field
     time: TimeField | None = None
+    format: str | None = None  # of the messages; None takes each as it looks
+    left_out: tuple[Path, ...] = ()  # any other field has turned up since the choice
 
-    def has_features_of(self, other: "Layout") -> bool:
-        return self.is_array == other.is_array and set(self.names) == set(other.names)
+    @cached_property
+    def paths(self) -> tuple[Path, ...]:
+        return (*(each.path for each in self.numbers), *(each.path for each in self.categories))
+
+    @cached_property
+    def field_names(self) -> tuple[str, ...]:
+        plain = list(map(dotted, self.paths))
+        uses = Counter(plain)
+        return tuple(
+            name if uses[name] == 1 else escaped(path)
+            for name, path in zip(plain, self.paths, strict=True)
+        )
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """Of the columns: `temp`, `action=checkout`, or for a bare array `0`, `1`, ..."""
+        count = len(self.numbers)
+        categories = zip(self.field_names[count:], self.categories, strict=True)
+        shares = (f"{name}={value}" for name, category in categories for value in category.values)
+        return (*self.field_names[:count], *shares)
+
+    @cached_property
+    def category_columns(self) -> list[slice]:
+        columns, start = [], len(self.numbers)
+        for category in self.categories:
+            columns.append(slice(start, start + len(category.values)))
+            start += len(category.values)
+        return columns
 
 
 @lru_cache(maxsize=16)
 def array_layout(length: int) -> Layout:
-    return Layout(tuple(map(str, range(length))), is_array=True)
-
-
-def candidates(layouts: Iterable[Layout]) -> list[Layout]:
-    """From each record's own layout: one with all the usual fields, then the commonest ones."""
-    votes = Counter(layouts)
-    objects = Counter({layout: n for layout, n in votes.items() if not layout.is_array})
-    if 2 * objects.total() < votes.total():
-        return [(votes - objects).most_common(1)[0][0]]
-    presence: Counter[str] = Counter()
-    for layout in sorted(objects, key=lambda each: -len(each.names)):  # the fullest sets the order
-        presence.update(dict.fromkeys(layout.names, objects[layout]))
-    least = MIN_PRESENCE * max(presence.values())
-    usual = tuple(name for name, count in presence.items() if count >= least)
-    return [Layout(usual[:MAX_FEATURES]), *(layout for layout, _ in objects.most_common(3))]
+    return Layout(tuple(Number((at,)) for at in range(length)), lengths=(((), length),))

@@ -3,15 +3,29 @@
 import numpy as np
 
 from processor.arrays import Floats, Ints
+from processor.features.layout import Layout
 
 MIN_COMPANY = 5  # fewer readings than this are a glitch, not a regime
 MAX_TRIM = 0.14
 WILD_RANGES = 3.0  # how far outside a column's bulk a value is left out, in widths of the bulk
 EMBEDDING_WIDTH = 32
 EMBEDDING_SPREAD_RATIO = 5.0
+MIN_UNIT_VECTOR_WIDTH = 4
+# That of an even yes or no. Scaled by its own, a rare flag would outweigh everything else.
+MIN_CATEGORY_VARIANCE = 0.5
 
 
-def measure_scale(rows: Floats, weights: Floats) -> Floats:
+def measure_scale(rows: Floats, weights: Floats, layout: Layout) -> Floats:
+    """A scale that makes each field weigh the same. A category's columns share one."""
+    scale, count = np.empty(rows.shape[1]), len(layout.numbers)
+    scale[:count] = _spread(rows[:, :count], weights)
+    for columns in layout.category_columns:
+        shares = np.average(rows[:, columns], axis=0, weights=weights)
+        scale[columns] = np.sqrt(max((shares * (1 - shares)).sum(), MIN_CATEGORY_VARIANCE))
+    return scale
+
+
+def _spread(rows: Floats, weights: Floats) -> Floats:
     """Each column's standard deviation without its wild readings; 0 if it is constant.
 
     An embedding's is 1 throughout: its geometry is the point.
@@ -64,11 +78,14 @@ def _inner_range(rows: Floats, share: float, count: int) -> tuple[Floats, Floats
 
 
 def _is_embedding(rows: Floats, spread: Floats) -> bool:
-    """Many columns, and either rows of one length or columns of about one spread."""
-    if len(spread) < EMBEDDING_WIDTH:
+    """Rows of unit length, or many columns of about one spread."""
+    if len(spread) < MIN_UNIT_VECTOR_WIDTH:
         return False
-    lengths = np.sqrt(np.nansum(rows * rows, axis=1))
-    if np.median(np.abs(lengths - 1)) < 0.01:
-        return True
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    # A few columns can be near it by accident, as when one of them is always about 1.
+    tolerance = 0.01 if len(spread) >= EMBEDDING_WIDTH else 1e-4
+    is_unit = 2 * (np.abs(lengths - 1) < tolerance).sum() > (~np.isnan(lengths)).sum()
+    if is_unit or len(spread) < EMBEDDING_WIDTH:
+        return bool(is_unit)
     low, middle, high = np.quantile(spread, [0.02, 0.5, 1])
     return bool(high < middle * EMBEDDING_SPREAD_RATIO and middle < low * EMBEDDING_SPREAD_RATIO)

@@ -6,15 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from processor.errors import UserError
+from processor.features.account import describe
 from processor.features.layout import Layout
-from processor.files.cluster import Rejections, read_ahead
-from processor.formats import json_input
+from processor.files.start import Rejections, read_ahead
+from processor.formats.decoder import Decoder
 from processor.formats.records import Batch
 from processor.model.distance import project
 from processor.model.points import Points
 from processor.model.recipe import Recipe
 from processor.model.space import Space
-from processor.opening import describe
 
 log = logging.getLogger(__name__)
 
@@ -28,19 +29,22 @@ class Table:
 
 def load(batches: Iterator[Batch], recipe: Recipe) -> Table:
     """Features, scale and wild readings are treated as the service treats them."""
-    rejections, parts = Rejections(), []
-    opening, batches = read_ahead(batches, recipe, rejections)
-    layout = opening.choose_layout(is_final=True)
+    rejections, decoder, parts = Rejections(), Decoder(recipe), []
+    opening, batches = read_ahead(batches, recipe, decoder, rejections)
+    choice = opening.choose(is_final=True)
+    layout = choice.layout
     for batch in batches:
-        part, rejected = json_input.decode(batch, layout)
-        parts.append(part)
+        records, _, rejected = decoder.decode(batch, layout)
+        parts.append(records.rows)
         rejections.note(batch, rejected)
+    if not any(map(len, parts)):
+        raise UserError(f"No record has half of these features:\n{describe(choice)}")
     rows = project(np.concatenate(parts), recipe.order)
     weights = np.ones(len(rows))
-    space = Space.of(rows, weights, recipe)
+    space = Space.of(rows, weights, layout, recipe)
     points, _ = space.tame_points(rows, weights)
     wild = len(rows) - len(points.rows)
     log.info(
-        "%d records, %s, %d left out as wild. %s", len(rows), rejections, wild, describe(layout)
+        "%d records, %s, %d left out as wild.\n%s", len(rows), rejections, wild, describe(choice)
     )
     return Table(layout, space, points)

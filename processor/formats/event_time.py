@@ -7,72 +7,70 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-import msgspec
 import numpy as np
 from dateutil import parser
 
+from processor.features import names
+from processor.features.column import Column
 from processor.features.layout import TimeField
-from processor.formats.json_input import UNREADABLE
+from processor.features.paths import dotted
+from processor.features.roles import DATE, epoch_seconds
+from processor.formats.json_scan import read_token
 
 log = logging.getLogger(__name__)
 
 RECORDS_EXAMINED = 200
-# A number is a time only under such a name, and only as a date from 2001 to 2100.
-TIME_NAME = re.compile(r"(.*[\W_])?(time|ts|date|at|epoch|(date)?time(stamp)?)(_?[mun]?s)?", re.I)
-EPOCH_RANGE_S = (1e9, 4.1e9)
-DATE = re.compile(r"\d[-/.]\d\d?[-/.]\d\d|\d[- ][a-z]{3,9}[- ]\d\d|[a-z]{3} \d\d?, \d{4}", re.I)
 YEAR_FIRST = re.compile(r"\d{4}\D")
 
 
-def read(value: bytes, field: TimeField) -> float:
+def read(text: bytes, field: TimeField) -> float:
     """Seconds since the epoch, or NaN. A time with no zone is UTC."""
-    return _seconds(_fields(value).get(field.name), field.day_first)
+    value = read_token(text)
+    try:
+        for step in field.path:
+            value = value[step]
+    except (LookupError, TypeError):
+        return math.nan
+    return _seconds(value, field.day_first)
 
 
-def find(values: Sequence[bytes]) -> TimeField | None:
-    """The first top-level field that holds a time in most of these records."""
-    records = list(map(_fields, values[:: math.ceil(len(values) / RECORDS_EXAMINED)]))
-    for name in dict.fromkeys(name for record in records for name in record):
-        cells = [record.get(name) for record in records]
-        if not TIME_NAME.fullmatch(name):
-            cells = [cell if isinstance(cell, str) else None for cell in cells]
-        month_first = np.array([_seconds(cell, day_first=False) for cell in cells])
-        if 2 * np.isfinite(month_first).sum() <= len(records):
+def find(columns: Sequence[Column], is_named: bool) -> TimeField | None:
+    """The first that holds a time in most records. `is_named` says that the user named them."""
+    for column in columns:
+        values = column.values[:: math.ceil(len(column.values) / RECORDS_EXAMINED)]
+        # Only its name tells a time from any other large number.
+        if column.is_numeric and not (is_named or names.suggests(names.TIME, column.path)):
             continue
-        day_first = np.array([_seconds(cell, day_first=True) for cell in cells])
+        month_first = np.array([_seconds(value, day_first=False) for value in values])
+        if 2 * np.isfinite(month_first).sum() <= len(values):
+            continue
+        day_first = np.array([_seconds(value, day_first=True) for value in values])
         # Read the wrong way round, consecutive days jump by months.
         travel = [np.nansum(np.abs(np.diff(times))) for times in (month_first, day_first)]
         if travel[0] != travel[1] or np.array_equal(month_first, day_first, equal_nan=True):
-            return TimeField(name, day_first=bool(travel[1] < travel[0]))
+            return TimeField(column.path, day_first=bool(travel[1] < travel[0]))
         log.warning(
             "%r is not used as the event time: in %r either number may be the day. "
             "Write dates as 2024-02-01, or give --half-life in records.",
-            name,
-            next(filter(None, cells)),
+            dotted(column.path),
+            column.given[0],
         )
     return None
 
 
-def _fields(value: bytes) -> dict[str, Any]:
-    try:
-        return msgspec.json.decode(value, type=dict)
-    except UNREADABLE:
-        return {}
-
-
-def _seconds(cell: Any, day_first: bool) -> float:
-    if type(cell) in (int, float):
-        low, high = EPOCH_RANGE_S
-        units = (1, 10**3, 10**6, 10**9)
-        return next((cell / unit for unit in units if low * unit <= cell <= high * unit), math.nan)
-    if not isinstance(cell, str) or len(cell) > 64 or not DATE.search(cell):
+def _seconds(value: Any, day_first: bool) -> float:
+    if type(value) in (int, float):
+        return epoch_seconds(value)
+    if not isinstance(value, str) or len(value) > 64:
         return math.nan
     try:
+        if not DATE.search(value):
+            return epoch_seconds(float(value))
         try:
-            moment = datetime.fromisoformat(cell)  # fifty times quicker
+            moment = datetime.fromisoformat(value)  # fifty times quicker
         except ValueError:
             moment = parser.parse(
-                cell, dayfirst=day_first and not YEAR_FIRST.match(cell), ignoretz=True
+                value, dayfirst=day_first and not YEAR_FIRST.match(value), ignoretz=True
             )
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     except (ValueError, ArithmeticError):

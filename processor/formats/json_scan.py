@@ -1,165 +1,245 @@
-"""A shortcut for the commonest records, which takes their numbers without making Python objects.
+"""Find the values at given paths in JSON texts, without making Python objects.
 
-It reads arrays of numbers, and flat objects that have every feature, in order, and otherwise only
-numbers and plain ASCII strings. It declines anything else, valid or not, and json_input decides.
-Positions are -1 once a record is declined.
+Every format comes through here as JSON, so features are extracted in one way only. A path is
+known by a 64-bit hash of its steps. Positions are -1 once a text is declined.
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
+from dataclasses import dataclass
+from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from processor.arrays import Bools, Floats, Ints
+from processor.arrays import Bools, Bytes, Floats, Ints
 from processor.compiled import inlined, kernel
-from processor.features.layout import Layout
+from processor.features.paths import Path
+from processor.formats.json_number import byte_at, read_number
+from processor.formats.records import MAX_DEPTH
 
-Bytes = NDArray[np.uint8]
-
-SPACE, QUOTE, BACKSLASH, COMMA, COLON, MINUS, POINT, ZERO, LETTER_E = b' "\\,:-.0e'
+SPACE, TAB, NEWLINE, RETURN, QUOTE, BACKSLASH, COMMA, COLON = b' \t\n\r"\\,:'
 OPEN_OBJECT, CLOSE_OBJECT, OPEN_ARRAY, CLOSE_ARRAY = b"{}[]"
-POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])  # those that are exact
+TRUE, FALSE, NULL = (int.from_bytes(word) for word in (b"true", b"false", b"null"))
+ROOT, NO_SLOT = 1, -1
+MAX_DIGITS = 400  # Python refuses integers that are much longer
+# Neither can be a byte, so ("ab",), ("a", "b") and ("a", 98) all differ.
+KEY_STEP, INDEX_STEP = 256, 257
+# The columns of the stack of open objects and arrays.
+PATH, START, CLOSER, MEMBERS = range(4)
+
+# The hook reads 1e999, which msgspec by itself refuses.
+_decode = msgspec.json.Decoder(float_hook=float).decode
 
 
-def scan(values: Sequence[bytes], layout: Layout) -> tuple[Floats, Bools]:
-    """A row for each value, and which of them were read."""
-    # A zero byte is valid nowhere, so no loop can run past one.
-    text = np.frombuffer(b"\0".join([*values, b""]), np.uint8)
-    lengths = np.fromiter(map(len, values), np.int64, len(values))
-    return _scan(text, lengths, *_keys(layout), layout.is_array)
+@dataclass(frozen=True)
+class Cells:
+    """A row for each text, and a slot for each path."""
+
+    slots: dict[Path, int]
+    text: bytes
+    is_read: Bools
+    numbers: Floats  # NaN where there is anything but a plain number, quoted or not
+    spans: NDArray[np.int32]  # (n, slots, 2) in `text`; zeros where absent or null
+    extras: Ints  # a hash of the other fields that have a value
+
+    def tokens(self, path: Path, rows: Ints | slice = slice(None)) -> list[bytes]:
+        """The values as JSON; empty where absent or null."""
+        return self._cut(self.spans[rows, self.slots[path]])
+
+    def first_tokens(self, paths: Sequence[Path]) -> list[bytes]:
+        """For each text, the token at the first of these paths that it has."""
+        spans = self.spans[:, [self.slots[path] for path in paths]]
+        return self._cut(spans[np.arange(len(spans)), (spans[:, :, 1] > 0).argmax(axis=1)])
+
+    def _cut(self, spans: NDArray[np.int32]) -> list[bytes]:
+        return list(map(self.text.__getitem__, map(slice, *spans.T.tolist())))
 
 
-@lru_cache(maxsize=16)
-def _keys(layout: Layout) -> tuple[Bytes, Ints]:
-    names = [name.encode(errors="replace") for name in layout.names]
-    return np.frombuffer(b"".join(names), np.uint8), np.cumsum([0, *map(len, names)])
+def read_token(token: bytes) -> Any:
+    return _decode(token) if token else None
+
+
+class Scanner:
+    def __init__(self, paths: Sequence[Path], arrays: Sequence[Path] = ()) -> None:
+        """The number of each of `arrays` is its length."""
+        self.slots = {path: slot for slot, path in enumerate(dict.fromkeys([*paths, *arrays]))}
+        self._is_counted = np.isin(range(len(self.slots)), [self.slots[path] for path in arrays])
+        self._table = np.full((8 << len(self.slots).bit_length(), 2), NO_SLOT)
+        for path, slot in self.slots.items():
+            _insert(self._table, np.array(_symbols(path), np.int64), slot)
+
+    def scan(self, texts: Sequence[bytes], is_checked: bool = True) -> Cells:
+        """Texts that msgspec has written are declined only for their depth.
+
+        Others are also declined if they are not valid JSON, have an escape, or may be a list of
+        records. Whether they are UTF-8 is left to the caller.
+        """
+        # A zero byte is valid nowhere, so no loop can run past one.
+        text = b"\0".join([*texts, b""])
+        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+        found = _scan(
+            np.frombuffer(text, np.uint8), lengths, self._table, self._is_counted, is_checked
+        )
+        return Cells(self.slots, text, *found)
+
+
+def _symbols(path: Path) -> list[int]:
+    symbols: list[int] = []
+    for step in path:
+        is_index = isinstance(step, int)
+        symbols += [INDEX_STEP + int(step)] if is_index else [KEY_STEP, *_as_written(str(step))]
+    return symbols
+
+
+def _as_written(key: str) -> bytes:
+    return msgspec.json.encode(key.encode(errors="replace").decode())[1:-1]
+
+
+@inlined
+def _extend(path: int, symbol: int) -> int:
+    return int(np.int64(np.uint64(path ^ symbol) * np.uint64(0x9E3779B97F4A7C15)))
+
+
+@inlined
+def _place_of(table: Ints, path: int) -> int:
+    """In an open-addressed table of (path, slot): where the path is, or would go."""
+    place = (path >> 40) & (len(table) - 1)
+    while table[place, 1] != NO_SLOT and table[place, 0] != path:
+        place = (place + 1) & (len(table) - 1)
+    return place
+
+
+@kernel
+def _insert(table: Ints, symbols: Ints, slot: int) -> None:
+    path = ROOT
+    for symbol in symbols:
+        path = _extend(path, symbol)
+    table[_place_of(table, path)] = (path, slot)
 
 
 @kernel
 def _scan(
-    text: Bytes, lengths: Ints, keys: Bytes, key_starts: Ints, is_array: bool
-) -> tuple[Floats, Bools]:
-    rows, is_read = np.empty((len(lengths), len(key_starts) - 1)), np.empty(len(lengths), np.bool_)
-    start = 0
-    for i in range(len(lengths)):
-        is_read[i] = _record(text, start, keys, key_starts, is_array, rows, i) == start + lengths[i]
+    text: Bytes, lengths: Ints, table: Ints, is_counted: Bools, is_checked: bool
+) -> tuple[Bools, Floats, NDArray[np.int32], Ints]:
+    count, slots = len(lengths), len(is_counted)
+    is_read, numbers = np.empty(count, np.bool_), np.full((count, slots), np.nan)
+    spans, extras = np.zeros((count, slots, 2), np.int32), np.empty(count, np.int64)
+    stack, start = np.empty((MAX_DEPTH, 4), np.int64), 0
+    for i in range(count):
+        end, extras[i] = _walk(text, start, table, is_counted, is_checked, stack, numbers, spans, i)
+        is_read[i] = end == start + lengths[i]
+        if not is_read[i]:
+            numbers[i], spans[i] = np.nan, 0
         start += lengths[i] + 1
-    return rows, is_read
+    return is_read, numbers, spans, extras
 
 
 @inlined
-def _record(
-    text: Bytes, at: int, keys: Bytes, key_starts: Ints, is_array: bool, rows: Floats, i: int
-) -> int:
-    column, width = 0, rows.shape[1]
-    opener = OPEN_ARRAY if is_array else OPEN_OBJECT
-    while _byte(text, at) == opener:
-        opener, at = COMMA, _after(text, at)
-        is_feature = column < width
-        if not is_array:
-            end = _string_end(text, at)
-            if end < 0 or _byte(text, end) != COLON:
-                return -1
-            is_feature = is_feature and _is_key(text, at, end, keys, key_starts, column)
-            for other in range(0 if is_feature else width):
-                if _is_key(text, at, end, keys, key_starts, other):
-                    return -1
-            at = _after(text, end)
-        if is_feature:
-            at, rows[i, column] = _number(text, at)
-            column += 1
-        elif is_array:
-            return -1
+def _walk(
+    text: Bytes,
+    at: int,
+    table: Ints,
+    is_counted: Bools,
+    is_checked: bool,
+    stack: Ints,
+    numbers: Floats,
+    spans: NDArray[np.int32],
+    i: int,
+) -> tuple[int, int]:
+    """Fill row i from the object or array here. Returns where it ends, and its extras."""
+    at, path, top, extras = _skip_space(text, at), ROOT, -1, 0
+    while True:
+        # A value starts here.
+        start, first = at, byte_at(text, at)
+        if first == OPEN_OBJECT or first == OPEN_ARRAY:  # noqa: SIM109  # a tuple is slower
+            may_be_record = top == 0 or (top == 1 and first == OPEN_OBJECT)
+            is_listed = may_be_record and stack[top, CLOSER] == CLOSE_ARRAY
+            if top + 1 == MAX_DEPTH or (is_listed and not is_checked):
+                return -1, 0
+            top, at = top + 1, at + 1
+            stack[top, PATH], stack[top, START] = path, start
+            stack[top, CLOSER], stack[top, MEMBERS] = first + (CLOSE_ARRAY - OPEN_ARRAY), 0
         else:
-            at = _string_end(text, at) if _byte(text, at) == QUOTE else _number(text, at)[0]
-        if at < 0:
-            return -1
-    is_closed = _byte(text, at) == (CLOSE_ARRAY if is_array else CLOSE_OBJECT)
-    return at + 1 if is_closed and column == width else -1
+            at, number, is_null = _scalar(text, at, is_checked)
+            if at < 0 or top < 0:
+                return -1, 0
+            slot = table[_place_of(table, path), 1]
+            if slot != NO_SLOT:
+                numbers[i, slot] = np.nan if is_counted[slot] else number
+                spans[i, slot, 0], spans[i, slot, 1] = (0, 0) if is_null else (start, at)
+            elif not is_null:
+                extras ^= _extend(path, path >> 32)
+
+        at = _skip_space(text, at)
+        while byte_at(text, at) == stack[top, CLOSER]:
+            slot = table[_place_of(table, stack[top, PATH]), 1]
+            if slot != NO_SLOT:
+                numbers[i, slot] = stack[top, MEMBERS] if is_counted[slot] else np.nan
+                spans[i, slot, 0], spans[i, slot, 1] = stack[top, START], at + 1
+            top, at = top - 1, _skip_space(text, at + 1)
+            if top < 0:
+                return at, extras
+
+        # The next member of the innermost object or array.
+        members = stack[top, MEMBERS]
+        if members:
+            if byte_at(text, at) != COMMA:
+                return -1, 0
+            at = _skip_space(text, at + 1)
+        stack[top, MEMBERS] = members + 1
+        if stack[top, CLOSER] == CLOSE_ARRAY:
+            path = _extend(stack[top, PATH], INDEX_STEP + members)
+        else:
+            at, path = _key(text, at, stack[top, PATH], is_checked)
+            if at < 0:
+                return -1, 0
 
 
 @inlined
-def _byte(text: Bytes, at: int) -> int:
-    return np.int64(text[np.uint64(at)])  # type: ignore[return-value]  # unsigned: no wrap-around
+def _skip_space(text: Bytes, at: int) -> int:
+    while byte_at(text, at) <= SPACE and byte_at(text, at) in (SPACE, TAB, NEWLINE, RETURN):
+        at += 1
+    return at
 
 
 @inlined
-def _after(text: Bytes, at: int) -> int:
-    return at + 2 if _byte(text, at + 1) == SPACE else at + 1
+def _key(text: Bytes, at: int, parent: int, is_checked: bool) -> tuple[int, int]:
+    """Where the value after this key starts, and its path."""
+    end, path = _string_end(text, at, is_checked), _extend(parent, KEY_STEP)
+    if end < 0:
+        return -1, 0
+    for inside in range(at + 1, end - 1):
+        path = _extend(path, byte_at(text, inside))
+    colon = _skip_space(text, end)
+    return _skip_space(text, colon + 1) if byte_at(text, colon) == COLON else -1, path
 
 
 @inlined
-def _string_end(text: Bytes, at: int) -> int:
-    if _byte(text, at) != QUOTE:
+def _string_end(text: Bytes, at: int, is_checked: bool) -> int:
+    if byte_at(text, at) != QUOTE:
         return -1
     at += 1
-    while SPACE <= _byte(text, at) < 128 and _byte(text, at) != BACKSLASH:
-        if _byte(text, at) == QUOTE:
-            return at + 1
-        at += 1
-    return -1
+    while byte_at(text, at) != QUOTE:
+        is_escape = byte_at(text, at) == BACKSLASH
+        if byte_at(text, at) < SPACE or (is_escape and not is_checked):
+            return -1
+        at += 1 + is_escape
+    return at + 1
 
 
 @inlined
-def _is_key(text: Bytes, at: int, end: int, keys: Bytes, key_starts: Ints, column: int) -> bool:
-    first, length = key_starts[column], end - at - 2
-    if length != key_starts[column + 1] - first:
-        return False
-    differences = 0
-    for index in range(length):
-        differences |= _byte(text, at + 1 + index) ^ _byte(keys, first + index)
-    return differences == 0
-
-
-@inlined
-def _digits(text: Bytes, at: int, whole: int) -> tuple[int, int]:
-    """Append the digits here to `whole`. There must be one, and no overflow."""
-    start = at
-    while ZERO <= _byte(text, at) <= ZERO + 9:
-        if whole >= 4 * 10**17:
-            return -1, 0
-        whole, at = whole * 10 + _byte(text, at) - ZERO, at + 1
-    return at if at > start else -1, whole
-
-
-@inlined
-def _number(text: Bytes, at: int) -> tuple[int, float]:
-    sign, start = (-1.0, at + 1) if _byte(text, at) == MINUS else (1.0, at)
-    at, whole = _digits(text, start, 0)
-    if at < 0 or (_byte(text, start) == ZERO and at > start + 1):
-        return -1, 0.0
-    places = 0
-    if _byte(text, at) == POINT:
-        start = at + 1
-        at, whole = _digits(text, start, whole)
-        places = at - start
-    if at >= 0 and _byte(text, at) == LETTER_E and _byte(text, at + 1) == MINUS:
-        at, exponent = _digits(text, at + 2, 0)
-        places += exponent
-    if at < 0 or places >= len(POWERS_OF_TEN):
-        return -1, 0.0
-    value = _divide(whole, POWERS_OF_TEN[places])
-    return at if value == value else -1, sign * value
-
-
-@inlined
-def _divide(whole: int, power: float) -> float:
-    """The correctly rounded quotient, or NaN where that is too close to call."""
-    high = float(whole)
-    quotient = high / power
-    if whole <= 2**53:  # both are exact, so this rounded once
-        return quotient
-    # Dekker's exact product gives what the division left over.
-    product = quotient * power
-    q, p = _upper_half(quotient), _upper_half(power)
-    error = (q * p - product + q * (power - p) + (quotient - q) * p) + (quotient - q) * (power - p)
-    rest = (high - product - error + (whole - int(high))) / power
-    below, above = quotient + rest * (1 - 1e-9), quotient + rest * (1 + 1e-9)
-    return below if below == above else np.nan
-
-
-@inlined
-def _upper_half(value: float) -> float:
-    stretched = value * (2.0**27 + 1)
-    return stretched - (stretched - value)
+def _scalar(text: Bytes, at: int, is_checked: bool) -> tuple[int, float, bool]:
+    """Where it ends, its number or NaN, and whether it is null."""
+    is_quoted = byte_at(text, at) == QUOTE
+    end, number = read_number(text, at + is_quoted)
+    if is_quoted:
+        if end >= 0 and byte_at(text, end) == QUOTE:
+            return end + 1, number, False
+        return _string_end(text, at, is_checked), np.nan, False
+    if end >= 0:
+        return end if is_checked or end - at <= MAX_DIGITS else -1, number, False
+    word, end = 0, at
+    while end < at + 5 and ord("a") <= byte_at(text, end) <= ord("z"):
+        word, end = word << 8 | byte_at(text, end), end + 1
+    return end if word in (TRUE, FALSE, NULL) else -1, np.nan, word == NULL

@@ -1,21 +1,21 @@
-"""The leader's look at the first records of all partitions. It commits nothing."""
+"""A look at the first records of all partitions. It joins no group and commits nothing."""
 
+import logging
 import time
 
 from confluent_kafka import OFFSET_BEGINNING, TopicPartition
 from confluent_kafka.admin import AdminClient, OffsetSpec
 
+from processor.errors import UserError
+from processor.features.choice import Choice
 from processor.features.layout import Layout
-from processor.formats import json_input
-from processor.formats.records import Batch
 from processor.kafka import clients, offsets
 from processor.kafka.clients import TIMEOUT_S
 from processor.kafka.messages import split_ends, unpack
-from processor.kafka.topics import Topic
-from processor.model.generation import Generation
-from processor.model.model import Model
 from processor.opening import Opening
-from processor.settings import ServiceSettings
+from processor.settings import GroupSettings
+
+log = logging.getLogger(__name__)
 
 # How long the first record of a slow topic waits for company.
 SETTLE_S = 2.0
@@ -23,16 +23,14 @@ SETTLE_S = 2.0
 READ_S = 1.0
 # How often to look while the leader's own partitions are quiet.
 IDLE_LOOK_S = 0.5
-# How long another replica gives the leader to find that the features are others.
-FOLLOWER_PATIENCE_S = 5.0
+GROWTH_BETWEEN_CHOICES = 1.25
 
 
 class Lookahead:
-    """On a slow topic it settles for what there is, and checks the features as that doubles."""
+    """On a slow topic it settles for what there is, and checks the features as that grows."""
 
-    def __init__(self, settings: ServiceSettings, admin: AdminClient, output: Topic) -> None:
-        self._topic, self._admin, self._output = settings.input_topic, admin, output
-        self.opening = Opening(settings.recipe)
+    def __init__(self, settings: GroupSettings, admin: AdminClient, opening: Opening) -> None:
+        self._topic, self._admin, self.opening = settings.input_topic, admin, opening
         self._consumer = clients.reader(settings)
         self._reached: dict[int, int] = {}
         self._looked_at = 0.0
@@ -40,27 +38,31 @@ class Lookahead:
         self._records_used = 0
         self.is_done = False
 
-    def new_layout(self, current: Generation | None, is_busy: bool) -> Layout | None:
+    def new_choice(self, current: Layout | None, is_busy: bool) -> Choice | None:
         """Read on, and return the features if it is time to warm up. Blocks for up to READ_S."""
         if not is_busy and time.monotonic() - self._looked_at < IDLE_LOOK_S:
             return None
-        self._looked_at = time.monotonic()
-        if not self._catch_up() or not len(self.opening):
+        if not self.catch_up() or not len(self.opening):
             return None
         self._first_record_at = self._first_record_at or time.monotonic()
         self.is_done = bool(self.opening.full_partitions)
         has_settled = current or time.monotonic() - self._first_record_at >= SETTLE_S
-        if not (self.is_done or (has_settled and len(self.opening) >= 2 * self._records_used)):
+        has_grown = len(self.opening) >= GROWTH_BETWEEN_CHOICES * self._records_used
+        if not (self.is_done or (has_settled and has_grown)):
             return None
         self._records_used = len(self.opening)
-        layout = self.opening.choose_layout(is_final=self.is_done and not current)
-        return None if current and layout.has_features_of(current.layout) else layout
+        if not current:
+            return self.opening.choose(is_final=self.is_done)
+        try:
+            choice = self.opening.choose(is_final=False, current=current)
+        except UserError as doubt:  # stopping now would only lead to the same doubt at each start
+            log.warning("The features stay as they are. %s", doubt)
+            return None
+        return None if self.opening.reads_alike(choice.layout, current) else choice
 
-    def close(self) -> None:
-        self._consumer.close()
-
-    def _catch_up(self) -> bool:
-        full = self.opening.full_partitions
+    def catch_up(self) -> bool:
+        """Read for up to READ_S. Says whether the opening now has all that there is for it."""
+        full, self._looked_at = self.opening.full_partitions, time.monotonic()
         partitions = self._admin.list_topics(self._topic, TIMEOUT_S).topics[self._topic].partitions
         if added := partitions.keys() - self._reached.keys():
             starts = [TopicPartition(self._topic, p, OFFSET_BEGINNING) for p in added]
@@ -73,24 +75,11 @@ class Lookahead:
             if time.monotonic() - self._looked_at > READ_S:
                 return False
             records, reported_ends = split_ends(self._consumer.consume(1000, 0.01))
-            for consumed in unpack(records, self._output):
-                self.opening.add(consumed.batch)
+            for batch in unpack(records):
+                self.opening.add(batch)
             self._consumer.pause([TopicPartition(self._topic, partition) for partition in full])
             offsets.advance(self._reached, self._consumer, reported_ends)
         return True
 
-
-class Patience:
-    """Keeps other replicas from dead-lettering what the leader is about to make room for."""
-
-    def __init__(self) -> None:
-        self._since: dict[int, float] = {}  # by lineage
-
-    def holds(self, batch: Batch, model: Model) -> bool:
-        if model.leads or not model.generation or not Opening.may_be_incomplete(model):
-            return False
-        _, rejections = json_input.decode(batch, model.generation.layout)
-        if len(rejections) <= len(json_input.hopeless(batch, model.recipe.features)):
-            return False
-        since = self._since.setdefault(model.generation.lineage, time.monotonic())
-        return time.monotonic() - since < FOLLOWER_PATIENCE_S
+    def close(self) -> None:
+        self._consumer.close()

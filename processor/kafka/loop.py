@@ -13,10 +13,14 @@ from threading import Event as Flag
 
 from confluent_kafka import KafkaException, Message
 
-from processor import pipeline
+from processor.errors import UnavailableError
+from processor.formats.catalogue import Registry
+from processor.formats.decoder import Decoder
+from processor.formats.output import Output
 from processor.kafka import clients, errors, group, offsets
-from processor.kafka.lookahead import Lookahead, Patience
+from processor.kafka.lookahead import Lookahead
 from processor.kafka.messages import split_ends, unpack
+from processor.kafka.patience import Patience
 from processor.kafka.state_topic import StateTopic
 from processor.kafka.topics import Topics
 from processor.kafka.transaction import Transactions
@@ -24,6 +28,7 @@ from processor.model.ids import Event
 from processor.model.model import Model, Snapshot
 from processor.model.resume import Known
 from processor.opening import Opening
+from processor.pipeline import Pipeline
 from processor.report import Report
 from processor.settings import ServiceSettings
 
@@ -44,6 +49,7 @@ class Service:
     replica: str  # the same after a restart, and never that of another live process
     report: Callable[[Report], None]
     known: Known | None = None  # clusters to start from, if there is no stored model
+    registry: Registry | None = None
 
     def run(self, stop: Flag) -> None:
         """Blocks until `stop` is set. Outlasts any Kafka failure that a retry could cure."""
@@ -78,8 +84,12 @@ class _Session:
         cleanup.callback(self._stop_looking_ahead)
 
         self._lookahead: Lookahead | None = None
-        self._patience = Patience()
+        output = Output(settings.carry, settings.labels_in == "headers", topics.output.record_bytes)
+        self._decoder = Decoder(settings.recipe, output, service.registry)
+        self._patience = Patience(self._decoder)
         self._model = Model(settings.recipe, leads=False)
+        self._pipeline = Pipeline(self._model, self._decoder)
+        self._paused_by: str | None = None
         self._snapshot: Snapshot | None = None
         self._owned: set[int] = set()
         self._ready = self._rebalanced = self._has_restored = False
@@ -93,18 +103,31 @@ class _Session:
     def step(self) -> None:
         """About one transaction's worth of work."""
         deadline = time.monotonic() + self._commit_interval_s()
-        while (time_left_s := deadline - time.monotonic()) > 0:
-            messages = self._consumer.consume(BATCH_RECORDS, time_left_s)
-            if self._rebalanced:
-                self._restore()
-                break
-            records, _ = split_ends(messages)
-            self._warm_up(is_busy=bool(records))
-            self._review()
-            self._process(records)
+        try:
+            while (time_left_s := deadline - time.monotonic()) > 0:
+                messages = self._consumer.consume(BATCH_RECORDS, time_left_s)
+                if self._rebalanced:
+                    self._restore()
+                    break
+                records, _ = split_ends(messages)
+                self._warm_up(is_busy=bool(records))
+                self._review()
+                self._process(records)
+        except UnavailableError as cause:
+            self._pause(str(cause))
         self._commit()
         if time.monotonic() - self._checked_at > TOPIC_CHECK_INTERVAL_S:
             self._check_topics()
+
+    def _pause(self, cause: str) -> None:
+        if cause != self._paused_by:
+            log.warning("Paused: %s", cause)
+        self._paused_by = cause
+        self._commit()
+        offsets.rewind(self._consumer, self._model)
+        if self._lookahead:  # it has read past what it could not decode
+            self._look_ahead()
+        time.sleep(RETRY_DELAY_S)
 
     def _check_topics(self) -> None:
         # Nothing else tells a consumer that its topic was deleted and made again.
@@ -112,15 +135,20 @@ class _Session:
         self._checked_at = time.monotonic()
 
     def _process(self, records: list[Message]) -> None:
-        for consumed in unpack(records, self._service.topics.output):
-            batch = consumed.batch
-            if pipeline.must_wait(batch, self._model) or self._patience.holds(batch, self._model):
-                offsets.rewind(self._consumer, self._model)
+        for batch in unpack(records):
+            is_held = self._patience.holds(batch, self._model)
+            for result in () if is_held else self._pipeline.process(batch):
+                self._paused_by = None
+                self._transactions.publish(result)
+                self._review()
+                if (
+                    self._transactions.open_for_s > MAX_COMMIT_INTERVAL_S
+                ):  # messages of many records
+                    self._commit()
+            if self._model.shard(batch.partition).next_offset <= batch.offsets[-1]:
+                offsets.rewind(self._consumer, self._model)  # the rest waits for the leader
                 time.sleep(COMMIT_INTERVAL_S)
                 return
-            for result in pipeline.process(batch, self._model):
-                self._transactions.publish(consumed, result)
-                self._review()
 
     def _commit(self) -> None:
         commit = self._transactions.commit(self._model, self._consumer)
@@ -130,7 +158,9 @@ class _Session:
             self._snapshot = self._model.snapshot()
         lag = offsets.lag(self._consumer, self._model)
         checkpoint_time_s = self._state.checkpoint_time_s
-        self._service.report(Report(self._ready, self._snapshot, lag, checkpoint_time_s, commit))
+        self._service.report(
+            Report(self._ready, self._snapshot, lag, checkpoint_time_s, commit, self._paused_by)
+        )
 
     def _review(self) -> None:
         if self._model.is_review_due:
@@ -138,8 +168,9 @@ class _Session:
 
     def _warm_up(self, is_busy: bool) -> None:
         if lookahead := self._lookahead:
-            if layout := lookahead.new_layout(self._model.generation, is_busy):
-                self._regenerate(lambda: lookahead.opening.warm_up(self._model, layout))
+            generation = self._model.generation
+            if choice := lookahead.new_choice(generation.layout if generation else None, is_busy):
+                self._regenerate(lambda: lookahead.opening.warm_up(self._model, choice))
                 self._commit()  # on a first run, compiling the update takes seconds too
             if lookahead.is_done:
                 self._stop_looking_ahead()
@@ -162,6 +193,7 @@ class _Session:
         committed = offsets.settled(self._consumer)
         self._owned = set(committed)
         self._model = model = Model(settings.recipe, leads=0 in self._owned)
+        self._pipeline = Pipeline(model, self._decoder)
         model.adopt(*self._state.restore(self._admin))
         group.check_can_join(model, self._owned, self._admin, settings.group)
         offsets.reconcile(model, committed, self._admin, settings)
@@ -172,7 +204,12 @@ class _Session:
         if model.leads and not model.generation and (known := service.known):
             self._regenerate(lambda: model.resume(known))
         elif model.leads and Opening.may_be_incomplete(model):
-            self._lookahead = Lookahead(settings, self._admin, service.topics.output)
+            self._look_ahead()
+
+    def _look_ahead(self) -> None:
+        self._stop_looking_ahead()
+        settings = self._service.settings
+        self._lookahead = Lookahead(settings, self._admin, Opening(settings.recipe, self._decoder))
 
     def _stop_looking_ahead(self) -> None:
         if self._lookahead:

@@ -1,28 +1,13 @@
-"""Consumed messages as columns: a batch for the pipeline, and what each output keeps."""
+"""Consumed messages as columns: a batch for the pipeline."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, Message
 
-from processor.formats.json_output import ENVELOPE_BYTES
-from processor.formats.records import Batch, Reason, Rejection
-from processor.kafka.topics import Topic
-
-Headers = list[tuple[str, Any]]
-
-# A header's two lengths take up to this much on the wire.
-_HEADER_FRAMING_BYTES = 10
-
-
-@dataclass(frozen=True)
-class Consumed:
-    batch: Batch
-    keys: list[bytes | None]
-    headers: list[Headers | None]
+from processor.formats.records import Batch, Headers, Reason, Rejection
 
 
 def split_ends(messages: list[Message]) -> tuple[list[Message], dict[int, int]]:
@@ -41,21 +26,17 @@ def split_ends(messages: list[Message]) -> tuple[list[Message], dict[int, int]]:
     return records, ends
 
 
-def unpack(records: list[Message], output: Topic) -> Iterator[Consumed]:
-    """Yield each partition's records, in order, rejecting those that `output` could not take."""
+def unpack(records: list[Message]) -> Iterator[Batch]:
+    """Yield each partition's records, in order."""
     partition_of: Any = Message.partition
     if len(set(map(partition_of, records))) == 1:
-        yield _columns(records, output)
+        yield _columns(records)
         return
     for _, run in groupby(sorted(records, key=partition_of), partition_of):
-        yield _columns(list(run), output)
+        yield _columns(list(run))
 
 
-def size_of(key: bytes | None, headers: Headers | None) -> int:
-    return len(key or b"") + _header_bytes(headers or [])
-
-
-def _columns(records: list[Any], output: Topic) -> Consumed:
+def _columns(records: list[Any]) -> Batch:
     rejections: dict[int, Rejection] = {}
     values: list[Any] = list(map(Message.value, records))
     if not all(values):
@@ -63,14 +44,15 @@ def _columns(records: list[Any], output: Topic) -> Consumed:
             if value is None:
                 values[position] = b""
                 rejections[position] = Rejection(Reason.TOMBSTONE, "the record has no value")
-    timestamps_ms = list(map(itemgetter(1), map(Message.timestamp, records)))
-    consumed = Consumed(
-        Batch(records[0].partition(), _offsets(records), values, rejections, timestamps_ms),
+    return Batch(
+        records[0].partition(),
+        _offsets(records),
+        values,
+        rejections,
+        timestamps_ms=list(map(itemgetter(1), map(Message.timestamp, records))),
         keys=list(map(Message.key, records)),
         headers=_headers(records, rejections),
     )
-    _reject_too_large(consumed, output.record_bytes - ENVELOPE_BYTES)
-    return consumed
 
 
 def _offsets(records: list[Any]) -> Sequence[int]:
@@ -89,25 +71,3 @@ def _headers(records: list[Message], rejections: dict[int, Rejection]) -> list[H
             rejections[len(headers)] = Rejection(Reason.BAD_HEADERS, "a name is not UTF-8")
             headers.append(None)
     return headers
-
-
-def _header_bytes(headers: Headers) -> int:
-    return sum(
-        [len(name.encode()) + len(value or b"") + _HEADER_FRAMING_BYTES for name, value in headers]
-    )
-
-
-def _reject_too_large(consumed: Consumed, limit: int) -> None:
-    values, keys, headers = consumed.batch.values, consumed.keys, consumed.headers
-    bound = (
-        max(map(len, values))
-        + max(map(len, filter(None, keys)), default=0)
-        + max(map(_header_bytes, filter(None, headers)), default=0)
-    )
-    if bound <= limit:
-        return
-    for position, value in enumerate(values):
-        size = len(value) + size_of(keys[position], headers[position])
-        if size > limit:
-            detail = f"{size} bytes; the output topic leaves room for {limit}"
-            consumed.batch.rejections.setdefault(position, Rejection(Reason.TOO_LARGE, detail))

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import msgspec
 from confluent_kafka import Consumer, TopicPartition
 
-from processor.formats.records import Rejection
+from processor.formats.output import size_of
+from processor.formats.records import ALONE, SKIPS, Batch, Rejected, pick_each
 from processor.kafka import clients
 from processor.kafka.clients import TIMEOUT_S
-from processor.kafka.messages import Consumed, Headers, size_of
 from processor.kafka.topics import Topic, Topics
 from processor.model.generation import Generation
 from processor.model.ids import Event
@@ -43,8 +43,12 @@ class Transactions:
         }
         self._producer = clients.producer(settings, options)
         self._partitions: set[int] = set()  # whose shards the open transaction has changed
-        self._tally, self._sample_log = Tally(), SampleLog()
+        self._tally, self._sample_log, self._begun_at = Tally(), SampleLog(), 0.0
         self.checkpoint_bytes = 0  # of the last commit's shards
+
+    @property
+    def open_for_s(self) -> float:
+        return time.monotonic() - self._begun_at if self._partitions else 0.0
 
     def start(self) -> None:
         """Fence any predecessor. Blocks."""
@@ -53,31 +57,36 @@ class Transactions:
             # Otherwise the first write to a topic waits up to a second for its metadata.
             self._producer.list_topics(topic.name, TIMEOUT_S)
 
-    def publish(self, consumed: Consumed, result: Result) -> None:
-        self._include(consumed.batch.partition)
+    def publish(self, result: Result) -> None:
+        batch, output = result.batch, self._topics.output
+        self._include(batch.partition)
         self._tally.add(result)
-        output = self._topics.output
         produce, topic = self._producer.produce, output.name
-        partition = consumed.batch.partition % output.partitions
-        span = result.span
-        timestamps = _acceptable(consumed.batch.timestamps_ms[span], output)
+        partition = batch.partition % output.partitions
+        columns = pick_each(result.positions, batch.keys, batch.timestamps_ms, batch.headers)
+        keys, timestamps, all_headers = columns
+        if labels := result.label_headers:
+            all_headers = [
+                (own or []) + label for own, label in zip(all_headers, labels, strict=True)
+            ]
         for value, key, timestamp, headers in zip(
-            result.outputs, consumed.keys[span], timestamps, consumed.headers[span], strict=True
+            result.outputs, keys, _acceptable(timestamps, output), all_headers, strict=True
         ):
-            if value is not None:
-                # Keyword arguments would cost as much as the rest of the call.
-                produce(topic, value, key, partition, None, None, timestamp, headers)
-        for position, rejection in sorted(result.rejections.items()):
-            if rejection.outcome == "dead_lettered":
-                self._dead_letter(consumed, position, rejection)
+            # Keyword arguments would cost as much as the rest of the call.
+            produce(topic, value, key, partition, None, None, timestamp, headers)
+        self._dead_letter(
+            batch, [each for each in result.rejected if each.rejection.reason not in SKIPS]
+        )
+        self._announce(result.events)
 
     def publish_generation(self, generation: Generation, events: list[Event]) -> None:
         # Carrying partition 0's offset is what fences a leader that has been replaced.
         self._include(0)
         self._store(checkpoint.generation_name(generation), generation)
+        if generation.lineage == generation.number:  # it starts a sample of its own
+            self._sample_log = SampleLog()
         self._tally.events += events
-        for event in events:
-            self._producer.produce(self._topics.events.name, msgspec.json.encode(event), None, 0)
+        self._announce(events)
 
     def commit(self, model: Model, consumer: Consumer) -> Commit | None:
         """Blocks. Does nothing if nothing was written."""
@@ -115,6 +124,7 @@ class Transactions:
     def _include(self, partition: int) -> None:
         if not self._partitions:
             self._producer.begin_transaction()
+            self._begun_at = time.monotonic()
         self._partitions.add(partition)
 
     def _store(self, name: str, part: checkpoint.Part) -> int:
@@ -123,29 +133,31 @@ class Transactions:
             self._producer.produce(state.name, value, key, 0)
         return len(whole)
 
-    def _dead_letter(self, consumed: Consumed, position: int, rejection: Rejection) -> None:
-        topic, batch = self._topics.dead_letters, consumed.batch
-        value, key = batch.values[position], consumed.keys[position]
-        headers: Headers = consumed.headers[position] or []
-        notes = {
-            "reason": rejection.reason.value,
-            "detail": rejection.detail[:MAX_DETAIL_CHARACTERS],
-            "topic": self._input_topic,
-            "partition": batch.partition,
-            "offset": batch.offsets[position],
-        }
-        room = topic.record_bytes - _ANNOTATION_BYTES
-        if len(value) + size_of(key, headers) > room:
-            notes["truncated-from"] = len(value)
-            value, key, headers = value[:room], None, []
-        self._producer.produce(
-            topic.name,
-            value,
-            key,
-            batch.partition % topic.partitions,
-            timestamp=_acceptable([batch.timestamps_ms[position]], topic)[0],
-            headers=[*headers, *((f"streammeans.{n}", str(note)) for n, note in notes.items())],
-        )
+    def _announce(self, events: Sequence[object]) -> None:
+        for event in events:
+            self._producer.produce(self._topics.events.name, msgspec.json.encode(event), None, 0)
+
+    def _dead_letter(self, batch: Batch, bad: list[Rejected]) -> None:
+        topic = self._topics.dead_letters
+        room, partition = topic.record_bytes - _ANNOTATION_BYTES, batch.partition % topic.partitions
+        timestamps = _acceptable([batch.timestamps_ms[each.position] for each in bad], topic)
+        for (position, index, value, rejection), timestamp in zip(bad, timestamps, strict=True):
+            key, headers = batch.keys[position], batch.headers[position] or []
+            notes = [
+                ("streammeans.reason", rejection.reason),
+                ("streammeans.detail", rejection.detail[:MAX_DETAIL_CHARACTERS]),
+                ("streammeans.topic", self._input_topic),
+                ("streammeans.partition", str(batch.partition)),
+                ("streammeans.offset", str(batch.offsets[position])),
+            ]
+            if index != ALONE:
+                notes.append(("streammeans.index", str(index)))
+            if len(value) + size_of(key, headers) > room:
+                notes.append(("streammeans.truncated-from", str(len(value))))
+                value, key, headers = value[:room], None, []
+            self._producer.produce(
+                topic.name, value, key, partition, timestamp=timestamp, headers=headers + notes
+            )
 
 
 def _acceptable(timestamps_ms: Sequence[int], topic: Topic) -> Sequence[int]:
@@ -153,6 +165,6 @@ def _acceptable(timestamps_ms: Sequence[int], topic: Topic) -> Sequence[int]:
     now_ms = int(time.time() * 1000)
     earliest = max(0, now_ms - topic.setting("message.timestamp.before.max.ms") + _CLOCK_MARGIN_MS)
     latest = now_ms + topic.setting("message.timestamp.after.max.ms") - _CLOCK_MARGIN_MS
-    if earliest <= min(timestamps_ms) and max(timestamps_ms) <= latest:
+    if not timestamps_ms or (earliest <= min(timestamps_ms) and max(timestamps_ms) <= latest):
         return timestamps_ms
     return [stamp if earliest <= stamp <= latest else _NOW for stamp in timestamps_ms]

@@ -4,13 +4,15 @@ Without groups that curve is close to a straight line. With them it falls steepl
 has a centre, and then flattens.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
 
 from processor.arrays import Floats
+from processor.features.layout import Layout
+from processor.model import background
 from processor.model.batch import ROUGH_TOLERANCE, Solution, improve, resize, settle, shrink
 
 MAX_K = 64
@@ -21,6 +23,12 @@ USEFUL_GAIN = 0.07
 USEFUL_RANGE = (4, 12)
 # How much better another k must look before a running model changes to it.
 RELUCTANCE = 1.5
+
+# For the curve without background fields, which is flat wherever a centre went to one of those:
+FEW = USEFUL_RANGE[1] + SLOPES_AFTER
+FLATTEST_WITHOUT_BACKGROUND = 0.4
+FLOOR = 1e-3  # as a share of the WCSS at k=1
+MAX_LEFT_IN_GROUPS, OWN_GROUPS = 0.1, 0.05
 
 
 @dataclass(frozen=True)
@@ -44,15 +52,47 @@ def descend(start: Solution, max_k: int, random: Generator, thorough: bool) -> I
         solution = settle(shrink(solution, len(solution.centres) - 1), ROUGH_TOLERANCE)
 
 
-def choose(start: Solution, max_k: int, current_k: int | None, random: Generator) -> Solution:
+def choose(
+    start: Solution, layout: Layout, max_k: int, current_k: int | None, random: Generator
+) -> Solution:
     """A solution for the suggested k, found quickly."""
     curve = list(descend(start, max_k, random, thorough=False))[::-1]
-    suggestion = suggest(np.array([solution.cost for solution in curve]), current_k)
+
+    def judge() -> Suggestion:
+        plain = suggest(np.array([solution.cost for solution in curve]), current_k)
+        return without_background(plain, curve[:FEW], layout, current_k)
+
+    suggestion = judge()
     if suggestion.is_clear and 1 < suggestion.k != current_k:
         # A poor solution just before k can pass for a bend.
         curve[suggestion.k - 2] = improve(curve[suggestion.k - 2], random)
-        suggestion = suggest(np.array([solution.cost for solution in curve]), current_k)
+        suggestion = judge()
     return curve[suggestion.k - 1]
+
+
+def without_background(
+    plain: Suggestion, curve: Sequence[Solution], layout: Layout, current_k: int | None = None
+) -> Suggestion:
+    """Second thoughts about `plain`, from the solutions for k = 1 to FEW."""
+    count, points = len(layout.numbers), curve[0].points
+    if plain.k > len(curve) and not layout.categories:
+        return plain
+    kept = ~background.find(points, layout)
+    if kept.all():
+        return plain
+    gaps = (points.rows - each.centres[each.labels] for each in curve)
+    by_column = np.array([points.weights @ np.nan_to_num(each) ** 2 for each in gaps])
+    if plain.k <= len(curve):  # a number that falls into groups of its own is no background
+        kept[:count] |= (by_column[plain.k - 1] < OWN_GROUPS * by_column[0])[:count]
+    if kept.all():
+        return plain
+    wcss = np.minimum.accumulate(by_column[:, kept].sum(axis=1))
+    bends = _bends(np.maximum(wcss, FLOOR * wcss[0]), flattest=FLATTEST_WITHOUT_BACKGROUND)
+    if not kept[count:].any():  # slicing one long cloud bends the curve too, but leaves more
+        bends[wcss > MAX_LEFT_IN_GROUPS * wcss[0]] = 0
+    if current_k and bends[current_k - 1 : current_k].sum() * RELUCTANCE > bends.max() >= 1:
+        return Suggestion(current_k, is_clear=True)
+    return Suggestion(int(bends.argmax()) + 1, True) if bends.max() >= CLEAR_BEND else plain
 
 
 def suggest(wcss: Floats, current_k: int | None = None, max_k: int = MAX_K) -> Suggestion:
@@ -71,11 +111,15 @@ def suggest(wcss: Floats, current_k: int | None = None, max_k: int = MAX_K) -> S
     return Suggestion(min(useful, len(bends)), is_clear=False)
 
 
-def _bends(wcss: Floats) -> Floats:
+def _bends(wcss: Floats, flattest: float = 1e-3) -> Floats:
     """For each k, how many times steeper the curve is just before it than after."""
     bends = np.zeros(len(wcss))
     if wcss[-1] <= 1e-12 * wcss[0]:  # every distinct point has a centre
-        bends[(wcss <= 1e-12 * wcss[0]).argmax()] = np.inf
+        distinct = int((wcss <= 1e-12 * wcss[0]).argmax()) + 1
+        # Many distinct points, as the combinations of categories are, may still form groups.
+        if distinct > USEFUL_RANGE[1]:
+            bends[: distinct // 2] = _bends(wcss[: distinct // 2])
+        bends[distinct - 1] = np.inf if bends.max() < CLEAR_BEND else 0
         return bends
     heights, positions = np.log(wcss), np.log(np.arange(1, len(wcss) + 1))
     for at in range(1, len(wcss) - 1):
@@ -84,5 +128,5 @@ def _bends(wcss: Floats) -> Floats:
         if end - at == SLOPES_AFTER or len(wcss) <= 4 * SLOPES_AFTER:
             before = (heights[at - 1] - heights[at]) / (positions[at] - positions[at - 1])
             after = (heights[at] - heights[end]) / (positions[end] - positions[at])
-            bends[at] = before / max(after, 1e-3)
+            bends[at] = before / max(after, flattest)
     return bends

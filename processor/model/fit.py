@@ -1,6 +1,7 @@
 """Batch k-means on a whole table."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Literal
 
@@ -8,8 +9,10 @@ import numpy as np
 from numpy.random import Generator
 
 from processor.arrays import Floats
+from processor.features.layout import Layout
 from processor.model import batch, choose_k
 from processor.model.batch import Solution
+from processor.model.choose_k import Suggestion
 from processor.model.points import Points
 
 Start = Literal["search", "k-means++", "random"]
@@ -42,12 +45,24 @@ def iterations(
     yield from islice(batch.lloyd(solution), max_iterations)
 
 
-def wcss_curve(points: Points, max_k: int, random: Generator) -> Iterator[float]:
-    """Yield the estimated cost of all points for each k, from a little over `max_k` down to 1."""
+def elbow(
+    points: Points,
+    layout: Layout,
+    max_k: int,
+    random: Generator,
+    track: Callable[[Iterator[Solution]], Iterable[Solution]] = iter,
+) -> tuple[Floats, Suggestion]:
+    """The estimated cost of all points for k = 1 to `max_k`. `track` can show the progress."""
     some = _at_most(max(CURVE_ROWS, 128 * max_k), points, random)
-    for solution in choose_k.descend(batch.seed(some, 1, random), max_k, random, thorough=True):
+    costs, smallest = [], deque[Solution](maxlen=choose_k.FEW)
+    for each in track(choose_k.descend(batch.seed(some, 1, random), max_k, random, thorough=True)):
         # Measured on rows that it was not fitted to, the curve could rise, and bend by chance.
-        yield solution.cost * len(points.rows) / len(some.rows)
+        costs.append(each.cost * len(points.rows) / len(some.rows))
+        smallest.appendleft(each)
+    wcss = np.array(costs[::-1])
+    plain = choose_k.suggest(wcss, max_k=max_k)
+    second = choose_k.without_background(plain, smallest, layout)
+    return wcss[:max_k], second if second.k <= max_k else plain
 
 
 def _at_most(count: int, points: Points, random: Generator) -> Points:

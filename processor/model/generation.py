@@ -1,6 +1,6 @@
 """What all replicas agree on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -79,26 +79,6 @@ class Generation:
             records=0,
             next_id=len(centroids),
             retired=Retired(np.zeros(0, np.int64), centroids[:0]),
-            review=review,
-        )
-
-    def after(self, previous: "Generation", records: int, age: float) -> "Generation":
-        """This first generation, renumbered to follow one that had other features."""
-        review = replace(
-            self.review,
-            number=previous.review.number + 1,
-            records=records + self.review.records,
-            earliest=records + self.review.earliest,
-            latest=records + self.review.latest,
-        )
-        return replace(
-            self,
-            number=previous.number + 1,
-            lineage=previous.number + 1,
-            ids=previous.next_id + self.ids,
-            next_id=previous.next_id + self.next_id,
-            age=age,
-            records=records,
             review=review,
         )
 

@@ -8,7 +8,7 @@ import numpy as np
 from processor.arrays import Bools, Floats, Ints
 from processor.features.layout import Layout
 from processor.features.scale import inverse
-from processor.model import ids, online, repair
+from processor.model import ids, online, repair, sequel
 from processor.model.clock import Clock
 from processor.model.distance import project, to_distances
 from processor.model.generation import Generation
@@ -28,6 +28,19 @@ class Assignments:
     distances: Floats  # in scaled units, before the centroid moved
     outliers: Bools
     cost: float
+
+    @classmethod
+    def joined(cls, steps: list["Assignments"]) -> "Assignments":
+        """Of consecutive steps in one generation."""
+        if len(steps) == 1:
+            return steps[0]
+        ids_, distances, outliers = zip(
+            *((s.ids, s.distances, s.outliers) for s in steps), strict=True
+        )
+        cost = sum(step.cost for step in steps)
+        return cls(
+            steps[0].generation, np.hstack(ids_), np.hstack(distances), np.hstack(outliers), cost
+        )
 
 
 @dataclass(frozen=True)
@@ -65,18 +78,36 @@ class Model:
         return self.shards[partition]
 
     def warm_up(self, rows: Floats, layout: Layout, read_ahead: dict[int, int]) -> list[Event]:
-        """Start from rows that are still to be learned. Any earlier clusters retire."""
-        generation = replace(repair.warm_up(rows, layout, self.recipe), read_ahead=read_ahead)
-        if self.generation:
-            generation = generation.after(self.generation, self.records, self.clock.age)
-        return self.adopt(generation)
+        """Start from rows that are still to be learned."""
+        return self.adopt(replace(repair.warm_up(rows, layout, self.recipe), read_ahead=read_ahead))
+
+    def warm_up_again(
+        self,
+        rows: Floats,
+        layout: Layout,
+        read_ahead: dict[int, int],
+        old_rows: Floats,
+        is_learned: Bools,
+    ) -> list[Event]:
+        """Start again with other features. `old_rows` are the same records by the present ones."""
+        first = replace(repair.warm_up(rows, layout, self.recipe), read_ahead=read_ahead)
+        unlearned = int((~is_learned).sum())
+        events = self.adopt(
+            sequel.follow(first, rows, self.current, old_rows, self._progress(), unlearned)
+        )
+        self._put_in_sample(project(rows[is_learned], self.order))
+        return events
 
     def resume(self, known: Known) -> list[Event]:
         """Start from a model file's clusters."""
         generation, stand_ins = resume(known, self.recipe)
-        events, count = self.adopt(generation), len(stand_ins)
-        self.sample.offer(stand_ins, np.ones(count), 0, -count, 0.0, self.recipe.seed)
+        events = self.adopt(generation)
+        self._put_in_sample(stand_ins)
         return events
+
+    def _put_in_sample(self, rows: Floats) -> None:
+        """Rows from before this generation's features. Their numbers are negative."""
+        self.sample.offer(rows, np.ones(len(rows)), 0, -len(rows), self.clock.age, self.recipe.seed)
 
     def adopt(
         self,
@@ -145,9 +176,7 @@ class Model:
     def review(self) -> list[Event]:
         """Search the sample, and adopt the outcome. May take seconds on a large model."""
         rows, weights = self.sample.weighted(self.clock.age)
-        centroids, learned = self._centroids.T.copy(), self._totals[0].max(axis=1)
-        now = repair.Progress(centroids, learned, self.records, self.clock.age)
-        return self.adopt(repair.review(self.current, now, rows, weights, self.recipe))
+        return self.adopt(repair.review(self.current, self._progress(), rows, weights, self.recipe))
 
     def clusters(self) -> tuple[Ints, Floats]:
         """Copies of the live ids (k,) and their centroids (k, d)."""
@@ -165,6 +194,10 @@ class Model:
             counts[: len(shard.counts)] += shard.counts
             costs[: len(shard.costs)] += shard.costs
         return Snapshot(generation, *self.clusters(), counts, costs)
+
+    def _progress(self) -> repair.Progress:
+        centroids, learned = self._centroids.T.copy(), self._totals[0].max(axis=1)
+        return repair.Progress(centroids, learned, self.records, self.clock.age)
 
     def _add_up(self) -> None:
         generation, age = self.current, self.clock.age

@@ -6,6 +6,8 @@ from dataclasses import asdict, dataclass
 from numbers import Integral
 from typing import Literal
 
+from processor.features.wishes import Wishes
+
 COSINE = 0.0
 _ORDERS = {"euclidean": 2.0, "manhattan": 1.0, "cosine": COSINE}
 _UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
@@ -40,9 +42,8 @@ def parse_half_life(text: str) -> HalfLife:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Recipe(Wishes):
     k: int | None = None  # None lets the data choose
-    features: tuple[str, ...] | None = None
     scale: Literal["auto", "none"] = "auto"
     half_life: str = "7d"
     distance: str = "euclidean"

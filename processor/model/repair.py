@@ -29,9 +29,9 @@ def warm_up(rows: Floats, layout: Layout, recipe: Recipe) -> Generation:
     rows, weights = project(rows, recipe.order), np.ones(len(rows))
     if recipe.is_textbook:
         return _empty_generation(layout, recipe)
-    space, random = Space.of(rows, weights, recipe), np.random.default_rng(recipe.seed)
+    space, random = Space.of(rows, weights, layout, recipe), np.random.default_rng(recipe.seed)
     points, _ = space.tame_points(rows, weights)
-    found = _solve(batch.seed(points, 1, random), recipe.k, random)
+    found = _solve(batch.seed(points, 1, random), layout, recipe.k, random)
     return first_generation(found, space, layout, recipe, quiet_records=len(rows))
 
 
@@ -72,12 +72,12 @@ def review(
     """Given the sample's rows and weights: the next generation, or `old` with a new review."""
     last, k = old.review, len(old.ids)
     random = np.random.default_rng([recipe.seed, last.number])
-    space = Space.of(rows, weights, recipe, old.scale)
+    space = Space.of(rows, weights, old.layout, recipe, old.scale)
     points, tame_rows = space.tame_points(rows, weights)
     current = Solution(points, space.inward(now.centroids))
     has_doubled = now.records.bit_length() > last.records.bit_length()
     max_k = choose_k.MAX_K if has_doubled else min(2 * k + 4, choose_k.MAX_K)
-    found = _solve(current, recipe.k, random, max_k, current_k=k)
+    found = _solve(current, old.layout, recipe.k, random, max_k, current_k=k)
     is_steady = schedule.is_steady(current.by_cluster(), now.weights)
     if is_steady and now.records > SETTLED_RECORDS and len(found.centres) == k:
         found = _least_change(current, found, random)
@@ -113,13 +113,14 @@ def review(
 
 def _solve(
     start: Solution,
+    layout: Layout,
     k: int | None,
     random: Generator,
     max_k: int = choose_k.MAX_K,
     current_k: int | None = None,
 ) -> Solution:
     if k is None:
-        chosen = choose_k.choose(start, max_k, current_k, random)
+        chosen = choose_k.choose(start, layout, max_k, current_k, random)
         k = len(chosen.centres)
         start = start if k == current_k else chosen
     depth = REVIEW_DEPTH if current_k else batch.SEARCH_DEPTH

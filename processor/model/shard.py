@@ -32,6 +32,8 @@ class Shard:
     counts: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     costs: Floats = field(default_factory=lambda: np.zeros(0))
 
+    new_fields: list[str] = field(default_factory=list)  # that this shard was the first to report
+
     def catch_up(self, generation: Generation, clock: Clock) -> None:
         if self.generation != generation.number:
             self.generation = generation.number

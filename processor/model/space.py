@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from processor.arrays import Floats
-from processor.features.layout import MAX_MAGNITUDE
+from processor.features.layout import MAX_MAGNITUDE, Layout
 from processor.features.scale import inverse, measure_scale, resample
 from processor.model.outliers import find_wild
 from processor.model.points import Points
@@ -23,13 +23,18 @@ class Space:
 
     @classmethod
     def of(
-        cls, rows: Floats, weights: Floats, recipe: Recipe, scale: Floats | None = None
+        cls,
+        rows: Floats,
+        weights: Floats,
+        layout: Layout,
+        recipe: Recipe,
+        scale: Floats | None = None,
     ) -> "Space":
         """Keeps `scale`, the same object, while it still fits."""
         width = rows.shape[1]
         if recipe.order == COSINE:  # moving or stretching would change the angles
             return cls(np.zeros(width), np.ones(width) if scale is None else scale, COSINE)
-        fresh = measure_scale(rows, weights) if recipe.scale == "auto" else np.ones(width)
+        fresh = measure_scale(rows, weights, layout) if recipe.scale == "auto" else np.ones(width)
         if (
             scale is None
             or (np.maximum(fresh, scale) > np.minimum(fresh, scale) * SCALE_TOLERANCE).any()

@@ -8,6 +8,8 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from processor.formats.records import SKIPS, Reason
+from processor.observe.waste import Waste
 from processor.report import Commit, Report
 
 RECENT_RECORDS = 1000
@@ -20,6 +22,7 @@ class Metrics(Collector):
         self.report = Report()
         self.reported_at = time.monotonic()
         self.recent_cost: float | None = None
+        self.waste = Waste()
         self.registry = CollectorRegistry()
         self._records = Counter(
             "streammeans_records",
@@ -29,6 +32,14 @@ class Metrics(Collector):
         )
         for outcome in ("labelled", "dead_lettered", "skipped"):
             self._records.labels(outcome)
+        self._rejected = Counter(
+            "streammeans_rejected",
+            "Committed records that were dead-lettered or skipped, by reason.",
+            ["reason"],
+            registry=self.registry,
+        )
+        for reason in Reason:
+            self._rejected.labels(reason)
         self._cost = Counter(
             "streammeans_cost",
             "Sum of squared distances of the records that this process has committed.",
@@ -42,6 +53,11 @@ class Metrics(Collector):
         ProcessCollector(registry=self.registry)
         self.registry.register(self)
 
+    @property
+    def troubles(self) -> list[str]:
+        """What keeps a live service from being of use."""
+        return [trouble for trouble in (self.report.paused_by, self.waste.alarm) if trouble]
+
     def observe(self, report: Report) -> None:
         if report.commit:
             self._count(report.commit)
@@ -50,9 +66,12 @@ class Metrics(Collector):
     def _count(self, commit: Commit) -> None:
         self._commit_time.observe(commit.duration_s)
         self._cost.inc(commit.tally.cost)
-        for outcome, count in commit.tally.outcomes.items():
-            self._records.labels(outcome).inc(count)
-        if labelled := commit.tally.outcomes["labelled"]:
+        self._records.labels("labelled").inc(commit.tally.labelled)
+        for reason, count in commit.tally.rejected.items():
+            self._records.labels("skipped" if reason in SKIPS else "dead_lettered").inc(count)
+            self._rejected.labels(reason).inc(count)
+        self.waste.add(commit.tally)
+        if labelled := commit.tally.labelled:
             mean = commit.tally.cost / labelled
             earlier = mean if self.recent_cost is None else self.recent_cost
             self.recent_cost = mean + (earlier - mean) * math.exp(-labelled / RECENT_RECORDS)
@@ -60,6 +79,10 @@ class Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         report = self.report
         yield _gauge("ready", "1 while the model is restored and in its group.", report.ready)
+        yield _gauge("paused", "1 while the Schema Registry is waited for.", bool(report.paused_by))
+        yield _gauge(
+            "rejected_ratio", "Share of recent records dead-lettered or filtered.", self.waste.share
+        )
         yield _gauges("lag_records", "Input records not yet committed.", "partition", report.lag)
         if self.recent_cost is not None:
             yield _gauge(

@@ -16,6 +16,7 @@ from processor.observe.metrics import Metrics
 
 # Waiting for a broker is no reason for a restart, and every wait is shorter than this.
 HUNG_AFTER_S = 300.0
+_PLAIN_TEXT = [("Content-Type", "text/plain; charset=utf-8"), ("X-Content-Type-Options", "nosniff")]
 
 
 class _Handler(WSGIRequestHandler):
@@ -42,8 +43,8 @@ def serving(metrics: Metrics, host: str, port: int) -> Iterator[int]:
                 status = _status(metrics.report.ready)
             case _:
                 status = "404 Not Found"
-        respond(status, [("Content-Type", "text/plain")])
-        return [f"{status}\n".encode()]
+        respond(status, _PLAIN_TEXT.copy())
+        return [f"{line}\n".encode() for line in (status, *metrics.troubles)]
 
     try:
         server = make_server(host, port, app, ThreadingWSGIServer, _Handler)

@@ -1,15 +1,23 @@
 """Models and curves, drawn for a terminal."""
 
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
 import numpy as np
 from rich import box
 from rich.table import Table
 from rich.text import Text
 
 from processor.arrays import Floats
+from processor.features.account import name_of
+from processor.features.choice import Choice
+from processor.features.layout import Layout
+from processor.features.roles import FEATURES
 from processor.model.model import Snapshot
 
 BAR_WIDTH = 12
 CURVE_WIDTH = 44
+SAMPLE_VALUES, SAMPLE_CHARACTERS = 3, 30
 PADDING = (0, 1, 0, 0)
 COLOURS = ("cyan", "magenta", "green", "yellow", "blue", "red", "bright_cyan", "bright_magenta")
 
@@ -17,7 +25,7 @@ COLOURS = ("cyan", "magenta", "green", "yellow", "blue", "red", "bright_cyan", "
 def cluster_table(model: Snapshot, width: int) -> Table:
     """A row for each cluster, with as many features as fit in `width` characters."""
     by_id, records = model.ids.argsort(), int(model.counts.sum())
-    ids, names = model.ids[by_id], model.generation.layout.names
+    ids, layout = model.ids[by_id], model.generation.layout
     counts, costs = model.counts[ids], model.costs[ids]
     bars = ["█" * round(BAR_WIDTH * count / max(counts.max(), 1)) for count in counts]
     columns = [
@@ -30,23 +38,64 @@ def cluster_table(model: Snapshot, width: int) -> Table:
         ["cost", *(f"{cost / n:.3g}" if n else "" for cost, n in zip(costs, counts, strict=True))],
     ]
     shown = 0
-    for name, values in zip(names, model.centroids[by_id].T, strict=True):
-        # As a repr, a field's name is never taken for a control code.
-        column = [name if name.isprintable() else repr(name), *(f"{v:.5g}" for v in values)]
+    for column in _feature_columns(layout, model.centroids[by_id]):
         if shown and 1 + sum(max(map(len, cells)) + 2 for cells in [*columns, column]) > width:
             break
         columns.append(column)
         shown += 1
 
     caption = f"{records:,} records, generation {model.generation.number}"
-    if shown < len(names):
-        caption += f"; the first {shown} of {len(names)} features"
+    if shown < len(layout.paths):
+        caption += f"; the first {shown} of {len(layout.paths)} features"
     table = Table(box=box.SIMPLE_HEAD, caption=caption, caption_justify="left", padding=PADDING)
     for index, (heading, *_) in enumerate(columns):
         table.add_column(Text(heading), justify="left" if index == 2 else "right", no_wrap=True)
     for row, id_ in enumerate(ids, 1):
-        table.add_row(*(cells[row] for cells in columns), style=COLOURS[id_ % len(COLOURS)])
+        table.add_row(*(Text(cells[row]) for cells in columns), style=COLOURS[id_ % len(COLOURS)])
     return table
+
+
+def _feature_columns(layout: Layout, centroids: Floats) -> Iterator[list[str]]:
+    """A heading, then a cell for each cluster. A category shows its largest shares."""
+    count = len(layout.numbers)
+    for name, values in zip(layout.field_names[:count], centroids.T, strict=False):
+        yield [_printable(name), *(f"{value:.5g}" for value in values)]
+    categories = zip(layout.categories, layout.category_columns, strict=True)
+    for name, (category, columns) in zip(layout.field_names[count:], categories, strict=True):
+        yield [_printable(name), *(_shares(category.values, row) for row in centroids[:, columns])]
+
+
+def _shares(values: Sequence[str], shares: Floats) -> str:
+    named = sorted([*zip(shares, values, strict=True), (1 - shares.sum(), "other")], reverse=True)
+    return ", ".join(f"{_printable(v)} {share:.0%}" for share, v in named[:2] if share >= 0.005)
+
+
+def choice_table(choice: Choice) -> Table:
+    """A row for each field: whether it is taken, why, and some of its values."""
+    layout, records = choice.layout, len(choice.verdicts[0].column.values)
+    caption = (
+        f"Features: {len(layout.paths)}. From the first {records:,} records in {layout.format}."
+    )
+    table = Table(box=box.SIMPLE_HEAD, caption=caption, caption_justify="left", padding=PADDING)
+    for heading in ("field", "use", "because it is", "values"):
+        table.add_column(heading, overflow="fold")
+    for verdict in sorted(choice.verdicts, key=lambda each: each.role not in FEATURES):
+        is_taken = verdict.role in FEATURES
+        notes = (f"{value:.10g} counts as missing" for value in verdict.placeholders)
+        samples = islice(dict.fromkeys(map(str, verdict.column.given[:1000])), SAMPLE_VALUES)
+        cells = (
+            _printable(name_of(verdict)),
+            "taken" if is_taken else "left out",
+            "; ".join([verdict.role, *notes]),
+            ", ".join(_printable(sample[:SAMPLE_CHARACTERS]) for sample in samples),
+        )
+        table.add_row(*map(Text, cells), style="green" if is_taken else "dim")
+    return table
+
+
+def _printable(text: str) -> str:
+    """As a repr, users' text is never taken for a control code."""
+    return text if text.isprintable() else repr(text)
 
 
 def elbow_table(wcss: Floats, suggested_k: int) -> Table:

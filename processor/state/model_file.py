@@ -7,7 +7,8 @@ import msgspec
 import numpy as np
 
 from processor.errors import UserError
-from processor.features.layout import MAX_MAGNITUDE, Layout, TimeField, array_layout
+from processor.features.layout import MAX_MAGNITUDE, Layout, Number, array_layout
+from processor.formats.packed import PACKED
 from processor.model.model import Snapshot
 from processor.model.recipe import parse_distance
 from processor.model.resume import Known
@@ -35,18 +36,21 @@ class ModelFile(_Header, kw_only=True):
     generation: int = 1
     records: int = 0
     features: tuple[str, ...]
-    time: TimeField | None = None
     distance: str = "euclidean"
     scaling: Literal["auto", "none"] = "none"
     scale: list[Amount] | None = None
     clusters: list[Cluster]
     retired: list[Cluster] = []
+    layout: Layout | None = None  # without it, the features are top-level numbers
 
     def known(self) -> Known:
         width = len(self.features)
         is_array = self.features == array_layout(width).names
+        plain = (
+            array_layout(width) if is_array else Layout(tuple(Number((n,)) for n in self.features))
+        )
         return Known(
-            layout=Layout(self.features, is_array, self.time),
+            layout=_for_any_format(self.layout) if self.layout else plain,
             scale=np.array(self.scale or [1.0] * width),
             ids=np.array([cluster.id for cluster in self.clusters]),
             centroids=np.array([cluster.centroid for cluster in self.clusters]),
@@ -54,6 +58,11 @@ class ModelFile(_Header, kw_only=True):
             spreads=np.array([c.spread or (c.cost or 0) / max(c.count, 1) for c in self.clusters]),
             next_id=1 + max(cluster.id for cluster in self.clusters + self.retired),
         )
+
+
+def _for_any_format(layout: Layout) -> Layout:
+    """A model from a file of JSON also labels a topic of Avro. Only packed floats need naming."""
+    return layout if layout.format in PACKED else msgspec.structs.replace(layout, format=None)
 
 
 def dumps(model: Snapshot) -> str:
@@ -76,12 +85,12 @@ def dumps(model: Snapshot) -> str:
         generation=generation.number,
         records=sum(counts),
         features=generation.layout.names,
-        time=generation.layout.time,
         distance=recipe.distance,
         scaling="none" if recipe.is_textbook else recipe.scale,
         scale=generation.scale.tolist(),
         clusters=[cluster for cluster in clusters if cluster.centroid],
         retired=[cluster for cluster in clusters if cluster.count and not cluster.centroid],
+        layout=generation.layout,
     )
     return msgspec.json.format(msgspec.json.encode(document)).decode() + "\n"
 
@@ -98,6 +107,13 @@ def load(path: Path) -> ModelFile:
             raise ValueError("it needs clusters, each with an id of its own")
         if not width or len(set(document.features)) < width:
             raise ValueError("it needs features, each with a name of its own")
+        layout = document.layout
+        if layout and (
+            layout.names != document.features or len(set(layout.paths)) < len(layout.paths)
+        ):
+            raise ValueError(
+                "its layout does not give its features; without one, they are top-level"
+            )
         if {len(document.scale or document.features), *(len(c.centroid) for c in clusters)} != {
             width
         }:

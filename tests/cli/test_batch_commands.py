@@ -44,7 +44,7 @@ def test_fit_says_when_it_hit_the_limit(run, caplog):
 
 
 def test_a_fields_name_stays_text_in_tables_and_plots(run):
-    values = [json.dumps({"[red]$\\x$": n, "b": n % 2}).encode() for n in range(9)]
+    values = [json.dumps({"[red]$\\x$": n % 3, "b": n % 2}).encode() for n in range(9)]
     assert "[red]$\\x$" in run("fit", values, "--k", 2, "--plot", "fit.png")
 
 

@@ -5,11 +5,11 @@ from tests.support.data import as_arrays, blobs, run_pipeline
 from tests.support.raw_produce import produce_with_header_name
 
 BAD = {
-    b"\xff\xfe not json": "not_json",
-    b"": "not_json",
+    b"\xff\xfe not json": "unreadable",
+    b"": "unreadable",
     b"[1, 2]": "wrong_length",
-    b'{"state": "on"}': "no_numbers",
-    b'[1, "two", 3]': "wrong_fields",
+    b'{"id": 7}': "too_few_features",
+    b'[1, "two", 3]': "wrong_value",
     b"[1, 2, 3" + b" " * 1_048_000 + b"]": "too_large",
 }
 

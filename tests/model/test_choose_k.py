@@ -1,14 +1,15 @@
 import numpy as np
 import pytest
 
+from processor.features.layout import array_layout
 from processor.model import choose_k, fit
 from processor.model.points import Points
 from tests.support.data import Stream, around
 
 
 def suggestion(rows, max_k=40):
-    curve = fit.wcss_curve(Points(rows, 2.0), max_k, np.random.default_rng(0))
-    return choose_k.suggest(np.array(list(curve))[::-1], max_k=max_k)
+    layout = array_layout(rows.shape[1])
+    return fit.elbow(Points(rows, 2.0), layout, max_k, np.random.default_rng(0))[1]
 
 
 @pytest.mark.parametrize(("k", "d"), [(2, 1), (3, 8), (12, 2), (33, 5)])
@@ -23,6 +24,18 @@ def test_no_groups_is_said_and_still_gives_a_useful_k(shape, d):
     found = suggestion(getattr(np.random.default_rng(0), shape)(size=(2000, d)))
     assert not found.is_clear
     assert 4 <= found.k <= 12
+
+
+def test_fields_that_are_only_noise_do_not_hide_the_groups():
+    groups = around([[0, 0, 20], [10, 20, 0], [20, 10, 10]], 3000)
+    rows = np.c_[groups, np.random.default_rng(1).random((3000, 3))]
+    assert suggestion(rows / rows.std(axis=0)) == choose_k.Suggestion(3, is_clear=True)
+
+
+def test_one_long_cloud_beside_noise_is_no_group():
+    rows = np.random.default_rng(0).normal(size=(3000, 5))
+    rows[:, 1] = rows[:, 0] + rows[:, 1] / 9
+    assert not suggestion(rows).is_clear
 
 
 def test_auto_grows_from_one_record_to_many_clusters():

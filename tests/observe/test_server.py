@@ -1,6 +1,5 @@
 import urllib.error
 import urllib.request
-from collections import Counter
 
 import pytest
 
@@ -41,7 +40,7 @@ def test_a_port_that_is_taken_names_the_option():
 def test_recent_cost_forgets_and_the_total_does_not():
     metrics = Metrics()
     for cost in (50_000, 10_000):
-        metrics.observe(Report(commit=Commit(Tally(Counter(labelled=10_000), cost), 0.01)))
+        metrics.observe(Report(commit=Commit(Tally(labelled=10_000, cost=cost), 0.01)))
     sample = metrics.registry.get_sample_value
     assert sample("streammeans_recent_cost") == pytest.approx(1, abs=0.01)
     assert sample("streammeans_cost_total") == 60_000

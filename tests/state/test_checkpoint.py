@@ -6,21 +6,23 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from processor import pipeline
 from processor.errors import UserError
+from processor.formats.decoder import Decoder
 from processor.model.model import Model
 from processor.model.recipe import Recipe
 from processor.opening import Opening
+from processor.pipeline import Pipeline
 from processor.state import checkpoint, chunks
 from processor.state.sample_log import SampleLog
 from tests.support.data import as_objects, batches, blobs
 
 RECIPE = Recipe(k=4, features=("x2", "x0"), half_life="3000records")
+DECODER = Decoder(RECIPE)
 
 
 def process(batch, model):
     outputs = []
-    for result in pipeline.process(batch, model):
+    for result in Pipeline(model, DECODER).process(batch):
         outputs += result.outputs
         if model.is_review_due:
             model.review()
@@ -28,9 +30,9 @@ def process(batch, model):
 
 
 def warmed_up(batch):
-    opening, model = Opening(RECIPE), Model(RECIPE)
+    opening, model = Opening(RECIPE, DECODER), Model(RECIPE)
     opening.add(batch)
-    opening.warm_up(model, opening.choose_layout(is_final=True))
+    opening.warm_up(model, opening.choose(is_final=True))
     return model
 
 

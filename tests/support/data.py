@@ -38,10 +38,16 @@ def batches(values, size=1000):
         yield Batch(0, range(start, start + len(part)), part)
 
 
-def run_pipeline(values, recipe, batch_size=1000, known=None):
+def run_pipeline(values, recipe, batch_size=1000, known=None, events=None):
     out = io.BytesIO()
-    snapshot = cluster(batches(values, batch_size), recipe, out, lambda _: None, known)
-    return [json.loads(line) for line in out.getvalue().splitlines()], snapshot
+    snapshot = cluster(
+        batches(values, batch_size),
+        recipe,
+        out,
+        [].extend if events is None else events.extend,
+        known,
+    )
+    return json.loads(b"[%s]" % out.getvalue().replace(b'}\n{"cluster"', b'},{"cluster"')), snapshot
 
 
 class Stream:

@@ -1,0 +1,61 @@
+"""What producers wrap around their readings."""
+
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+from processor.features import names
+from processor.features.paths import Path
+
+
+class Envelope(NamedTuple):
+    producer: str
+    marks: set[str]  # keys that together give it away
+    body: tuple[str, ...]
+
+
+TELEGRAF = Envelope("Telegraf", {"name", "fields"}, ("fields",))
+# Outer ones first, as they can be nested.
+ENVELOPES = (
+    Envelope("Kafka Connect", {"schema", "payload"}, ("payload",)),
+    Envelope("CloudEvents", {"specversion", "source"}, ("data",)),
+    Envelope("Debezium", {"op", "after"}, ("after",)),
+    Envelope("The Things Stack", {"end_device_ids"}, ("uplink_message", "decoded_payload")),
+    TELEGRAF,
+)
+
+# Debezium's deletes and truncates: in its envelope, and flattened.
+DELETE_MARKS = {
+    (*outer, key): marks
+    for outer in ((), ("payload",))
+    for key, marks in (("op", {b'"d"', b'"t"'}), ("__deleted", {b'"true"', b"true"}))
+}
+
+
+def is_delete(record: Any) -> bool:
+    """For a record with one of the marks: other producers have a field named `op` too."""
+    row = record["payload"] if isinstance(record.get("payload"), dict) else record
+    return "__deleted" in row or (("before" in row or "source" in row) and not row.get("after"))
+
+
+def body_of(record: Any) -> Path:
+    """Where the readings are. All else is metadata."""
+    body: Path = ()
+    for envelope in ENVELOPES:
+        if isinstance(record, dict) and envelope.marks <= record.keys():
+            body, record = body + envelope.body, record.get(envelope.body[0])
+    return body
+
+
+def is_metadata(path: Path, body: Path, others: Collection[Path]) -> bool:
+    if path[: len(body)] != body or names.suggests(names.UNIT, path):
+        return True
+    key = path[len(body)] if len(path) > len(body) else ""
+    if (*body, "linkquality") in others:  # zigbee2mqtt reports on the radio and the battery too
+        is_cell = key == "voltage" and (*body, "battery") in others
+        return is_cell or key in ("linkquality", "battery", "battery_low", "update")
+    return str(key).startswith("__")  # from a Kafka Connect transform
+
+
+def is_running_total(path: Path) -> bool:
+    """Tasmota's, some of which move only once a day."""
+    return path[-2:-1] == ("ENERGY",) and path[-1] in ("Total", "Today", "Yesterday", "Period")

@@ -1,0 +1,101 @@
+"""One record as the choice of features sees it: its values by path."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from processor.features import envelopes, names, paths
+from processor.features.paths import Path
+from processor.features.scale import EMBEDDING_WIDTH
+from processor.features.values import is_scaled_decimal, look_measured, vector_of
+from processor.features.wishes import Wishes
+
+# A bare array may be a row of a table, with a time or a row number among its cells.
+MAX_ROW_CELLS = 128
+_NUMERIC = {int, float, type(None)}
+
+
+class Vector(NamedTuple):
+    """Numbers that belong together, and are not judged one by one."""
+
+    length: int
+
+    def __str__(self) -> str:
+        return f"[{self.length} numbers]"
+
+
+@dataclass(frozen=True)
+class Example:
+    values: dict[Path, Any]
+    body: Path
+    # The fields that could be features, as far as one record can tell.
+    candidates: frozenset[Path]
+    readings: frozenset[Path]  # those of them whose names do not speak against it
+    partition: int = 0
+    key: bytes | None = None
+
+    @classmethod
+    def of(cls, record: Any, wishes: Wishes) -> "Example":
+        values: dict[Path, Any] = {}
+        _flatten(record, (), values)
+        body = envelopes.body_of(record)
+        candidates = _candidates(tuple(values), body, wishes)
+        return cls(
+            values, body, candidates, _readings(candidates) if not wishes.features else candidates
+        )
+
+    @property
+    def width(self) -> int:
+        """The most features that it could give."""
+        given = list(map(self.values.__getitem__, self.readings))
+        vectors = [value for value in given if type(value) is Vector]
+        return len(given) - given.count(None) + sum(vector.length - 1 for vector in vectors)
+
+
+def _flatten(value: Any, path: Path, values: dict[Path, Any]) -> None:
+    if vector := _as_vector(value, path):
+        values[path] = vector
+    elif isinstance(value, list | dict) and not (path and is_scaled_decimal(value)):
+        members: Iterator[tuple[str | int, Any]]
+        members = iter(value.items()) if isinstance(value, dict) else enumerate(value)
+        for step, member in members:
+            if type(member) in _NUMERIC:
+                values[*path, step] = member
+            else:
+                _flatten(member, (*path, step), values)
+    else:
+        values[path] = value
+
+
+def _as_vector(value: Any, path: Path) -> Vector | None:
+    if not isinstance(value, list | str):
+        return None
+    least = EMBEDDING_WIDTH if path else MAX_ROW_CELLS + 1
+    least = 2 if names.suggests(names.VECTOR, path) else least
+    if len(value) < least:
+        return None
+    if isinstance(value, list):
+        return Vector(len(value)) if _NUMERIC.issuperset(map(type, value)) else None
+    numbers = vector_of(value)
+    is_vector = numbers is not None and len(numbers) >= least and look_measured(numbers)
+    return Vector(len(numbers)) if is_vector and numbers is not None else None
+
+
+@lru_cache(maxsize=64)
+def _candidates(present: tuple[Path, ...], body: Path, wishes: Wishes) -> frozenset[Path]:
+    if wishes.features:
+        # Positions are cut off, since a vector's elements have no paths of their own here.
+        arrays = (pattern.rstrip("0123456789").rstrip(".") for pattern in wishes.features)
+        found = {p for each in (*wishes.features, *arrays) for p in paths.select(each, present)}
+    else:
+        known = set(present)
+        found = {path for path in present if not envelopes.is_metadata(path, body, known)}
+    ignored = (path for pattern in wishes.ignore or () for path in paths.select(pattern, present))
+    return frozenset(found.difference(ignored))
+
+
+@lru_cache(maxsize=64)
+def _readings(candidates: frozenset[Path]) -> frozenset[Path]:
+    kinds = (names.ID, names.STAMP, names.BARE_TIME, names.BARE_OWNER)
+    return frozenset(p for p in candidates if not any(names.suggests(kind, p) for kind in kinds))

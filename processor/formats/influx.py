@@ -1,0 +1,67 @@
+"""Influx line protocol. A line becomes the record that Telegraf's JSON would have been."""
+
+import re
+from functools import lru_cache
+from typing import Any
+
+from processor.errors import UnreadableError
+from processor.formats.format import Format, as_text, lines
+
+_NAME = r"(?:[^\\, =]++|\\.)++"
+_TAG_VALUE = r"(?:[^\\, ]++|\\.)++"
+_VALUE = r'"(?:[^"\\]++|\\.)*+"|[^, "]++'
+_LINE = re.compile(
+    rf"\s*+({_TAG_VALUE})((?:,{_NAME}={_TAG_VALUE})*+) "
+    rf"({_NAME}=(?:{_VALUE})(?:,{_NAME}=(?:{_VALUE}))*+)(?: (-?\d{{1,19}}))?\s*+"
+)
+_TAG = re.compile(rf",({_NAME})=({_TAG_VALUE})")
+_FIELD = re.compile(rf"({_NAME})=({_VALUE})")
+_ESCAPE = re.compile(r'\\([\\, ="])')
+_BOOLEANS = {word: word[0] == "t" for word in ("t", "true", "f", "false")}
+
+
+def _parse(source: bytes) -> dict[str, Any]:
+    line = _LINE.fullmatch(as_text(source))
+    if not line:
+        raise UnreadableError("not Influx line protocol")
+    name, tags, fields, timestamp = line.groups()
+    return {
+        "name": _unescaped(name),
+        "tags": _tags(tags) if len(tags) < 1000 else _tags.__wrapped__(tags),
+        "fields": {
+            _unescaped(key) if "\\" in key else key: _value(text)
+            for key, text in _FIELD.findall(fields)
+        },
+        "timestamp": int(timestamp) if timestamp else None,
+    }
+
+
+@lru_cache(maxsize=4096)
+def _tags(text: str) -> dict[str, str]:
+    return {_unescaped(key): _unescaped(value) for key, value in _TAG.findall(text)}
+
+
+def _value(text: str) -> float | bool | str:
+    try:
+        return int(text[:-1]) if text[-1] in "iu" else float(text)
+    except ValueError:
+        if text[0] == '"':
+            return _unescaped(text[1:-1])
+        if text.lower() in _BOOLEANS:
+            return _BOOLEANS[text.lower()]
+        raise UnreadableError("a field is not a number, a boolean or a quoted string") from None
+
+
+def _unescaped(text: str) -> str:
+    return _ESCAPE.sub(r"\1", text) if "\\" in text else text
+
+
+def _split(message: bytes) -> list[bytes]:
+    return [line for line in lines(message) if not line.startswith(b"#")] or [message]
+
+
+def _fits(message: bytes) -> bool:
+    return b"=" in message and bool(_LINE.fullmatch(_split(message)[0].decode(errors="replace")))
+
+
+INFLUX = Format(_fits, _parse, _split)

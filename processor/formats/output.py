@@ -1,0 +1,130 @@
+"""The output record. docs/output.schema.json is msgspec's schema of it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import repeat
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import UNSET, Meta, Raw, UnsetType
+
+from processor.arrays import Ints
+from processor.features.paths import Path, spellings
+from processor.formats.json_scan import Scanner
+from processor.formats.records import ALONE, Batch, Headers, Reason, Records, Rejection, pick
+from processor.model.model import Assignments
+
+ALL, NOTHING = ("*",), ("none",)
+# The most that a label adds to the size of a record, as JSON or as headers.
+LABEL_BYTES = 384
+# A header's two lengths take up to this much on the wire.
+_HEADER_FRAMING_BYTES = 10
+
+
+class Labelled(msgspec.Struct, gc=False):
+    """One record's cluster."""
+
+    cluster: Annotated[int, Meta(ge=0, description="The id of the nearest centroid")]
+    distance: Annotated[float, Meta(ge=0, description="To it, in scaled units, before it moved")]
+    outlier: Annotated[bool, Meta(description="Whether the record was too far to move it")]
+    generation: Annotated[int, Meta(ge=1, description="Of the model that gave the label")]
+    partition: Annotated[int, Meta(ge=0, description="Of the input message")]
+    offset: Annotated[int, Meta(ge=0, description="Of the input message")]
+    index: Annotated[int, Meta(ge=0, description="In a message of several records")] | UnsetType = (
+        UNSET
+    )
+    input: Annotated[Any, Meta(description="The record, or the fields that are carried")] = UNSET
+
+
+_encode = msgspec.json.Encoder().encode
+_HEADER_NAMES = [f"streammeans.{name}" for name in Labelled.__struct_fields__]
+
+
+@dataclass(frozen=True)
+class Output:
+    """How records are published."""
+
+    carry: tuple[str, ...] = ALL
+    in_headers: bool = False
+    max_bytes: int | None = None  # of a message, with its key and headers
+
+    def bodies(self, records: Records) -> Sequence[bytes]:
+        """What each output has beside its label."""
+        if self.in_headers:
+            return records.sources
+        if self.carry in (ALL, NOTHING):
+            return records.inputs if self.carry == ALL else [b""] * len(records)
+        places, scanner = self._carried
+        cells = scanner.scan(records.texts)
+        keys = [_encode(name) + b":" for name in self.carry]
+        columns = [cells.first_tokens(paths) for paths in places]
+        members = (
+            [key + (token or b"null") for token in tokens]
+            for key, tokens in zip(keys, columns, strict=True)
+        )
+        return [b"{%s}" % b",".join(each) for each in zip(*members, strict=True)]
+
+    def too_large(
+        self, batch: Batch, records: Records, bodies: Sequence[bytes]
+    ) -> dict[int, Rejection]:
+        """By record, those whose outputs the topic would refuse."""
+        if self.max_bytes is None or not bodies:
+            return {}
+        room = self.max_bytes - LABEL_BYTES
+        longest_key = max(map(len, filter(None, batch.keys)), default=0)
+        most_headers = max(map(size_of, repeat(None), filter(None, batch.headers)), default=0)
+        if max(map(len, bodies)) + longest_key + most_headers <= room:
+            return {}
+        beside = pick(list(map(size_of, batch.keys, batch.headers)), records.positions)
+        return {
+            at: Rejection(Reason.TOO_LARGE, f"{size} bytes; the output topic has room for {room}")
+            for at, size in enumerate(map(int.__add__, map(len, bodies), beside))
+            if size > room
+        }
+
+    def encode(
+        self,
+        assignments: Assignments,
+        partition: int,
+        offsets: Sequence[int],
+        indexes: Ints,
+        bodies: Sequence[bytes],
+    ) -> tuple[Sequence[bytes], list[Headers] | None]:
+        """The outputs' values, and the headers to add if the labels go there."""
+        has_input = self.carry != NOTHING and not self.in_headers
+        labels = map(
+            Labelled,
+            assignments.ids.tolist(),
+            assignments.distances.tolist(),
+            assignments.outliers.tolist(),
+            repeat(assignments.generation),
+            repeat(partition),
+            offsets,
+            _shown(indexes),
+            map(Raw, bodies) if has_input else repeat(UNSET),
+        )
+        if self.in_headers:
+            return bodies, list(map(_as_headers, labels))
+        return list(map(_encode, labels)), None
+
+    @cached_property
+    def _carried(self) -> tuple[list[list[Path]], Scanner]:
+        places = [list(spellings(name)) for name in self.carry]
+        return places, Scanner([path for paths in places for path in paths])
+
+
+def size_of(key: bytes | None, headers: Headers | None) -> int:
+    sizes = [len(name.encode()) + len(value or b"") for name, value in headers or ()]
+    return len(key or b"") + sum(sizes) + _HEADER_FRAMING_BYTES * len(sizes)
+
+
+def _shown(indexes: Ints) -> Iterable[int | UnsetType]:
+    if (indexes == ALONE).all():
+        return repeat(UNSET)
+    return [UNSET if index == ALONE else index for index in indexes.tolist()]
+
+
+def _as_headers(label: Labelled) -> Headers:
+    fields = zip(_HEADER_NAMES, msgspec.structs.astuple(label), strict=True)
+    return [(name, _encode(value)) for name, value in fields if value is not UNSET]

@@ -1,0 +1,49 @@
+"""A vector as bare floats. Nothing in it says which kind, but only the right kind makes sense."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from processor.errors import UnreadableError
+from processor.features.values import look_measured, widen
+from processor.formats.format import Format
+
+DTYPES = {"float32": "<f4", "float64": "<f8", "float32be": ">f4", "float64be": ">f8"}
+_TEXT = bytes([*range(32, 127), *b"\t\r\n"])
+MIN_MESSAGES_TO_DOUBT = 20
+
+
+def rival_of(name: str, messages: Sequence[bytes]) -> str | None:
+    """The other width, if the messages make as much sense in that.
+
+    Half of a float64, read as a float32, is noise, unless the number is round: then it is zero.
+    """
+    order, is_narrow = DTYPES[name][0], "32" in name
+    wide = [message for message in messages if _fits(f"{order}f8", message)]
+    if len(wide) < 0.9 * len(messages):
+        return None
+    halves = widen(b"".join(wide), f"{order}f4")[order == ">" :: 2]
+    if is_narrow:
+        return name.replace("32", "64") if (halves == 0).mean() > 0.5 else None
+    sizes = np.log10(np.abs(halves[np.abs(halves) > 0]))
+    is_noise = len(sizes) < MIN_MESSAGES_TO_DOUBT or np.ptp(np.quantile(sizes, [0.05, 0.95])) > 15
+    return None if is_noise or len(set(sizes)) < 10 else name.replace("64", "32")
+
+
+def _parse(dtype: str, source: bytes) -> list[float]:
+    size = np.dtype(dtype).itemsize
+    if not source or len(source) % size:
+        raise UnreadableError(f"{len(source)} bytes are not a row of {size}-byte floats")
+    numbers: list[float] = widen(source, dtype).tolist()
+    return numbers
+
+
+def _fits(dtype: str, message: bytes) -> bool:
+    is_whole = len(message) % np.dtype(dtype).itemsize == 0
+    return is_whole and bool(message.strip(_TEXT)) and look_measured(widen(message, dtype))
+
+
+PACKED = {
+    name: Format(partial(_fits, dtype), partial(_parse, dtype)) for name, dtype in DTYPES.items()
+}

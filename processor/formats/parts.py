@@ -1,0 +1,83 @@
+"""A message as its records, each in JSON. This is the careful way, which takes any message."""
+
+from typing import Any, NamedTuple
+
+import msgspec
+
+from processor.errors import UnreadableError
+from processor.formats import json_text
+from processor.formats.format import Format
+from processor.formats.records import (
+    MAX_MESSAGE_BYTES,
+    MAX_RECORDS_IN_MESSAGE,
+    TOO_DEEP,
+    Reason,
+    Rejection,
+)
+
+LISTS_OF_RECORDS = {
+    *("batch", "data", "events", "measurements", "messages"),
+    *("metrics", "readings", "records", "rows", "samples"),
+}
+TOO_MANY = Rejection(
+    Reason.TOO_LARGE, f"over the limit of {MAX_RECORDS_IN_MESSAGE} records in a message"
+)
+TOO_LONG = Rejection(Reason.TOO_LARGE, f"over the limit of {MAX_MESSAGE_BYTES} bytes in a message")
+
+_encode = msgspec.json.Encoder().encode
+
+
+class Part(NamedTuple):
+    source: bytes  # as it came
+    input: bytes = b""  # the same if that is JSON, else `text`
+    text: bytes = b""  # as msgspec writes it
+    rejection: Rejection | None = None
+
+
+def parts_of(message: bytes, format_: Format) -> list[Part]:
+    """At least one."""
+    sources, parts = format_.split(message), []
+    for source in sources:
+        parts += _read(source, format_)
+        if max(len(sources), len(parts)) > MAX_RECORDS_IN_MESSAGE:
+            return [Part(message, rejection=TOO_MANY)]
+    return parts
+
+
+def _read(source: bytes, format_: Format) -> list[Part]:
+    try:
+        record = format_.parse(source)
+        items, shared = _items_in(record)
+        if not items:
+            text = _encode(record if isinstance(record, dict | list) else [record])
+            is_shown = format_.is_json and json_text.is_strict(source)
+            return [Part(source, source if is_shown else text, text)]
+        if len(items) > MAX_RECORDS_IN_MESSAGE:
+            return [Part(source, rejection=TOO_MANY)]
+        if len(items) * len(_encode(shared)) > MAX_MESSAGE_BYTES:
+            return [Part(source, rejection=TOO_LONG)]
+        texts = (_encode(shared | item if isinstance(item, dict) else item) for item in items)
+        return [Part(text, text, text) for text in texts]
+    except UnreadableError as error:
+        return [Part(source, rejection=Rejection(Reason.UNREADABLE, str(error)))]
+    except RecursionError:
+        return [Part(source, rejection=TOO_DEEP)]
+
+
+def _items_in(record: Any) -> tuple[list[Any], dict[str, Any]]:
+    """The records that this one only carries, if so, and the fields that they all share."""
+    if not isinstance(record, dict):
+        return record if _holds(record, dict | list) else [], {}
+    lists = [name for name, value in record.items() if type(value) is list and _holds(value, dict)]
+    if not lists:
+        return [], {}
+    shared = {name: value for name, value in record.items() if not isinstance(value, dict | list)}
+    named = [name for name in lists if name.lower() in LISTS_OF_RECORDS]
+    # Under any other name it may be a detail, as the lines of an order are.
+    if named or len(record) == 1:
+        return record[(named or lists)[0]], shared
+    return [], {}
+
+
+def _holds(value: Any, kind: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], kind)
