@@ -7,9 +7,8 @@ from argparse import Namespace
 
 from processor.cli.signals import stop_event
 from processor.cli.start import load_start
-from processor.kafka import errors, topics
+from processor.kafka import errors, registry, topics
 from processor.kafka.loop import Service
-from processor.kafka.registry_reader import registry_reader
 from processor.observe.metrics import Metrics
 from processor.observe.server import serving
 from processor.settings import ServiceSettings
@@ -19,7 +18,7 @@ log = logging.getLogger(__name__)
 
 def main(settings: ServiceSettings, _: Namespace) -> None:
     stop, metrics, known = stop_event(), Metrics(), load_start(settings)
-    registry = registry_reader(settings)
+    schemas = registry.connect(settings)
     # Batches are short-lived and hold no cycles; by default each would set off collections.
     gc.set_threshold(100_000)
     with (
@@ -30,5 +29,5 @@ def main(settings: ServiceSettings, _: Namespace) -> None:
         # No two live processes can hold the same port of the same host.
         replica = f"{socket.gethostname()}-{settings.http_host}-{port}"
         prepared = topics.prepare(settings)
-        Service(settings, prepared, replica, metrics.observe, known, registry).run(stop)
+        Service(settings, prepared, replica, metrics.observe, known, schemas).run(stop)
     log.info("Stopped")

@@ -5,9 +5,8 @@ from contextlib import closing
 
 from processor.errors import UserError
 from processor.formats.decoder import Decoder
-from processor.kafka import clients, errors, topics
+from processor.kafka import clients, errors, registry, topics
 from processor.kafka.lookahead import Lookahead
-from processor.kafka.registry_reader import registry_reader
 from processor.opening import Opening
 from processor.settings import PreviewSettings
 
@@ -17,7 +16,7 @@ MAX_READ_S = 20.0
 
 def read_opening(settings: PreviewSettings) -> Opening:
     recipe, name = settings.recipe, settings.input_topic
-    opening = Opening(recipe, Decoder(recipe, registry=registry_reader(settings)))
+    opening = Opening(recipe, Decoder(recipe, registry=registry.connect(settings)))
     with errors.explained(settings.brokers):
         if not topics.exists(settings, name):
             raise UserError(f"The topic {name} does not exist on {settings.brokers}.")

@@ -2,7 +2,6 @@ import base64
 import logging
 import math
 import struct
-import subprocess
 import sys
 import traceback
 from contextlib import suppress
@@ -18,10 +17,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from processor.errors import UnavailableError, UnreadableError, UserError
-from processor.kafka import registry as module
-from processor.kafka.registry import Registry
+from processor.kafka.registry import client as module
+from processor.kafka.registry import connect
+from processor.kafka.registry.client import Client
+from processor.model.recipe import Recipe
+from processor.settings import RegistrySettings
 from tests.conftest import require
 from tests.support import broker
+from tests.support.data import run_pipeline, same_grouping
+from tests.support.kafka import wait_for
 from tests.support.registry import (
     INSTALL_HINT,
     FakeRegistry,
@@ -31,6 +35,7 @@ from tests.support.registry import (
     proto_message,
     real_registry,
 )
+from tests.support.shapes import flat, readings
 
 WIDENED_TENTH = struct.unpack("f", struct.pack("f", 0.1))[0]
 
@@ -160,12 +165,12 @@ def test_avro_becomes_plain_data(server, writer):
     value = writer.avro(AVRO_PUMP, [AVRO_PLACE])(AVRO_VALUES | {"spare": AVRO_VALUES})
     changed = {"flow_rate": WIDENED_TENTH, "price": -12.34, "at": "2024-05-06T00:00:00Z"}
     plain = AVRO_VALUES | changed | {"raw": "aGk="}
-    assert as_json(Registry(server.url).read(value, None)) == plain | {"spare": plain}
+    assert as_json(Client(server.url).read(value, None)) == plain | {"spare": plain}
 
 
 def test_protobuf_becomes_plain_data(server, writer):
     value = writer.protobuf(PROTO_PUMP)(PROTO_VALUES)
-    assert as_json(Registry(server.url).read(value, None)) == PROTO_VALUES | {
+    assert as_json(Client(server.url).read(value, None)) == PROTO_VALUES | {
         "flow_rate": WIDENED_TENTH,
         "places": [{"lat": 1.5, "height": WIDENED_TENTH}],
         "bands": [WIDENED_TENTH],
@@ -179,7 +184,7 @@ def test_protobuf_becomes_plain_data(server, writer):
 def test_schemas_evolve_mid_topic(server, writer, kind):
     old, new = {"temp": 21.5}, {"rpm": 0.0, "temp": 22.5}
     values = [write_doubles(writer, kind, record) for record in (old, new, old)]
-    registry = Registry(server.url)
+    registry = Client(server.url)
     assert values[0][:5] != values[1][:5]
     assert [registry.read(value, [("trace", None)]) for value in values] == [old, new, old]
 
@@ -188,11 +193,11 @@ def test_schemas_evolve_mid_topic(server, writer, kind):
 def test_nan_spoils_only_its_own_field(fake, kind):
     nan = "NaN" if kind == "protobuf" else math.nan
     value = write_doubles(Writer(fake.url), kind, {"temp": nan, "rpm": 1.0})
-    assert as_json(Registry(fake.url).read(value, None)) == {"temp": None, "rpm": 1.0}
+    assert as_json(Client(fake.url).read(value, None)) == {"temp": None, "rpm": 1.0}
 
 
 def test_a_time_out_of_range_spoils_only_its_own_field(fake):
-    writer, registry = Writer(fake.url), Registry(fake.url)
+    writer, registry = Writer(fake.url), Client(fake.url)
     value = writer.avro(AVRO_PUMP, [AVRO_PLACE])(AVRO_VALUES | {"at": 2**63 - 1})
     assert registry.read(value, None)["at"] is None
     value = writer.protobuf(PROTO_PUMP)({}) + PROTO_PUMP(at={"seconds": 2**62}).SerializeToString()
@@ -201,11 +206,11 @@ def test_a_time_out_of_range_spoils_only_its_own_field(fake):
 
 def test_an_avro_schema_may_be_a_bare_number(fake):
     fake.answer = 200, '{"schema": "\\"double\\""}'
-    assert Registry(fake.url).read(framed(1) + struct.pack("<d", 1.5), None) == 1.5
+    assert Client(fake.url).read(framed(1) + struct.pack("<d", 1.5), None) == 1.5
 
 
 def test_the_schema_may_be_named_in_a_header(fake):
-    writer, registry = Writer(fake.url, guid_header=True), Registry(fake.url)
+    writer, registry = Writer(fake.url, guid_header=True), Client(fake.url)
     assert registry.read(*writer.avro(avro_record(n="int"))({"n": 1})) == {"n": 1}
     assert registry.read(*writer.json_schema({})({"n": 1})) == {"n": 1}
     assert registry.read(*writer.protobuf(PROTO_PUMP)({})) == PROTO_ZEROS
@@ -224,7 +229,7 @@ def test_the_schema_may_be_named_in_a_header(fake):
 )
 def test_a_message_without_a_schema_is_unreadable(server, value, header, cause):
     with pytest.raises(UnreadableError, match=cause):
-        Registry(server.url).read(value, [("__value_schema_id", header)])
+        Client(server.url).read(value, [("__value_schema_id", header)])
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -232,12 +237,12 @@ def test_a_short_or_long_message_is_unreadable(fake, kind):
     value = write_doubles(Writer(fake.url), kind, {"temp": 21.5})
     for bad in (value[:-1], value + b"\xff"):
         with pytest.raises(UnreadableError, match=r"^does not fit schema 1$"):
-            Registry(fake.url).read(bad, None)
+            Client(fake.url).read(bad, None)
 
 
 def test_an_outage_blames_no_record_and_spares_known_schemas(server, writer, monkeypatch):
     known, new = (write_doubles(writer, "avro", {name: 1.0}) for name in "ab")
-    registry = Registry(server.url)
+    registry = Client(server.url)
     registry.read(known, None)
     with server.down(), monkeypatch.context() as patch:
         patch.setattr(module, "WAIT_S", 0.2)
@@ -248,7 +253,7 @@ def test_an_outage_blames_no_record_and_spares_known_schemas(server, writer, mon
 
 
 def test_a_slow_lookup_is_collected_by_a_later_call(fake, monkeypatch):
-    value, registry = write_doubles(Writer(fake.url), "avro", {"a": 1.0}), Registry(fake.url)
+    value, registry = write_doubles(Writer(fake.url), "avro", {"a": 1.0}), Client(fake.url)
     fake.requests.clear()
     with fake.hanging(), monkeypatch.context() as patch:
         patch.setattr(module, "WAIT_S", 0.01)
@@ -281,7 +286,7 @@ def test_a_slow_lookup_is_collected_by_a_later_call(fake, monkeypatch):
 )
 def test_a_bad_answer_blames_no_record(fake, guid_header, status, body, advice):
     written = write_doubles(Writer(fake.url, guid_header=guid_header), "avro", {"a": 1.0})
-    message, registry = written if guid_header else (written, None), Registry(fake.url)
+    message, registry = written if guid_header else (written, None), Client(fake.url)
     fake.answer = status, body
     with pytest.raises(UnavailableError, match=advice):
         registry.read(*message)
@@ -291,19 +296,19 @@ def test_a_bad_answer_blames_no_record(fake, guid_header, status, body, advice):
 
 def test_a_wrong_path_blames_no_record(server):
     with pytest.raises(UnavailableError, match=r"HTTP 404.*path"):
-        Registry(server.url + "/wrong").read(framed(1) + b"x", None)
+        Client(server.url + "/wrong").read(framed(1) + b"x", None)
 
 
 def test_a_registry_that_cannot_compile_protobuf_blames_no_record(fake):
     value = write_doubles(Writer(fake.url), "protobuf", {"a": 1.0})
     fake.gives_descriptors = False
     with pytest.raises(UnavailableError, match="format=serialized"):
-        Registry(fake.url).read(value, None)
+        Client(fake.url).read(value, None)
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_known_schema_costs_no_request(fake, kind):
-    value, registry = write_doubles(Writer(fake.url), kind, {"a": 1.0}), Registry(fake.url)
+    value, registry = write_doubles(Writer(fake.url), kind, {"a": 1.0}), Client(fake.url)
     registry.read(value, None)
     fake.requests.clear()
     assert registry.read(value, None) == {"a": 1.0}
@@ -312,7 +317,7 @@ def test_a_known_schema_costs_no_request(fake, kind):
 
 def test_only_so_many_unknown_ids_are_remembered(fake, monkeypatch):
     monkeypatch.setattr(module, "MAX_LOOKUPS", 2)
-    registry = Registry(fake.url)
+    registry = Client(fake.url)
     for schema_id in (1, 1, 2, 1, 2, 3, 4, 1):
         with pytest.raises(UnreadableError):
             registry.read(framed(schema_id), None)
@@ -321,7 +326,7 @@ def test_only_so_many_unknown_ids_are_remembered(fake, monkeypatch):
 
 def test_an_unknown_id_is_asked_for_again_in_time(fake, monkeypatch):
     monkeypatch.setattr(module, "LOOKUP_LIFE_S", 0)
-    registry = Registry(fake.url)
+    registry = Client(fake.url)
     with pytest.raises(UnreadableError):
         registry.read(framed(1), None)
     assert registry.read(write_doubles(Writer(fake.url), "avro", {"a": 1.0}), None) == {"a": 1.0}
@@ -330,7 +335,7 @@ def test_an_unknown_id_is_asked_for_again_in_time(fake, monkeypatch):
 def test_the_password_goes_to_the_registry_and_nowhere_else(fake, caplog):
     caplog.set_level(logging.DEBUG)
     url = fake.url.replace("//", "//ann:hunter2%40%2F,@")
-    registry = Registry(url)
+    registry = Client(url)
     assert fake.requests == []
     fake.answer = 401, '{"message": "hunter2 is wrong"}'
     with pytest.raises(UnavailableError) as raised:
@@ -357,20 +362,62 @@ def test_the_password_goes_to_the_registry_and_nowhere_else(fake, caplog):
 )
 def test_a_malformed_url_is_refused_and_not_quoted(url):
     with pytest.raises(UserError, match="URL must be") as raised:
-        Registry(url)
+        Client(url)
     assert "hunter2" not in "".join(traceback.format_exception(raised.value))
 
 
 def test_missing_certificates_are_the_users_to_put_right(fake, monkeypatch, tmp_path):
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "absent.pem"))
     with pytest.raises(UserError, match="SSL_CERT_FILE"):
-        Registry(fake.url)
+        Client(fake.url)
 
 
-def test_a_missing_extra_gives_the_install_command():
-    code = "import sys; sys.modules['fastavro'] = None; import processor.kafka.registry"
-    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert 'pip install ".[registry]"' in result.stderr.splitlines()[-1]
+def test_a_missing_extra_gives_the_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, module.__name__, None)
+    with pytest.raises(UserError, match=r'pip install "\.\[registry\]"'):
+        connect(RegistrySettings(schema_registry="http://127.0.0.1:1"))
+
+
+def test_the_service_follows_schemas_and_waits_out_an_outage(apicurio, deployment):
+    stream = readings(900)
+    records = [{"temp": r.temp, "rpm": r.rpm, "id": r.n} for r in stream]
+    writers = [Writer(apicurio.url, topic=uuid4().hex) for _ in range(3)]
+    schemas = [
+        writers[0].avro(avro_record(temp="double", rpm="int", id="long")),
+        writers[0].avro(avro_record(id="long", rpm=["null", "double"], temp="double")),
+        writers[1].protobuf(proto_message(temp="double", rpm="int64", id="int64")),
+        writers[2].json_schema({"type": "object"}),
+    ]
+    values = [schemas[max(0, n // 100 - 5)](record) for n, record in enumerate(records)]
+    deployment.create()
+    deployment.send([*values[:600], values[0][:-3]])
+    assert "--schema-registry" in deployment.refusal()
+
+    def wait_for_pause(replica, labelled):
+        wait_for(lambda: replica.metric("paused"))
+        assert "Cannot get schema" in replica.get("/healthz")[1]
+        assert replica.metric("model_records") == labelled
+
+    with apicurio.down():
+        replica = deployment.start("--schema-registry", apicurio.url)
+        wait_for_pause(replica, labelled=0)
+    replica.wait_for_records(601)
+    with apicurio.down():
+        deployment.send(values[600:])
+        wait_for_pause(replica, labelled=600)
+    replica.wait_for_records(901)
+
+    outputs, (as_json, _) = (
+        deployment.outputs(),
+        run_pipeline(list(map(flat, stream[:600])), Recipe()),
+    )
+    assert [output["input"] for output in outputs] == records
+    assert [o["distance"] for o in outputs[:600]] == [o["distance"] for o in as_json]
+    assert same_grouping([output["cluster"] for output in outputs], [r.regime for r in stream])
+    assert [letter.value() for letter in deployment.read(deployment.dead_letters)] == [
+        values[0][:-3]
+    ]
+    assert replica.metric("paused") == 0
 
 
 @pytest.mark.parametrize(
@@ -389,7 +436,7 @@ def test_a_missing_extra_gives_the_install_command():
 def test_avro_that_asks_for_too_much_is_unreadable(fake, type_, example, body):
     value = Writer(fake.url).avro(avro_record(a=type_))({"a": example})
     with pytest.raises(UnreadableError):
-        Registry(fake.url).read(value[:5] + body, None)
+        Client(fake.url).read(value[:5] + body, None)
 
 
 def nested_pumps(depth):
@@ -414,7 +461,7 @@ def nested_pumps(depth):
 def test_protobuf_that_asks_for_too_much_is_unreadable(fake, body):
     value = Writer(fake.url).protobuf(PROTO_PUMP)({})
     with pytest.raises(UnreadableError):
-        Registry(fake.url).read(value[:5] + body, None)
+        Client(fake.url).read(value[:5] + body, None)
 
 
 @pytest.mark.parametrize(
@@ -423,7 +470,7 @@ def test_protobuf_that_asks_for_too_much_is_unreadable(fake, body):
 def test_json_that_asks_for_too_much_is_unreadable(fake, body):
     value = Writer(fake.url).json_schema({})({})
     with pytest.raises(UnreadableError):
-        Registry(fake.url).read(value[:5] + body, None)
+        Client(fake.url).read(value[:5] + body, None)
 
 
 @pytest.fixture(scope="module")
@@ -439,7 +486,7 @@ def examples():
                 writer.json_schema({})(PROTO_VALUES),
             ]
             messages += written if guid_header else [(value, []) for value in written]
-        yield Registry(server.url), messages
+        yield Client(server.url), messages
 
 
 def damaged(original):
