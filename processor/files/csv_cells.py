@@ -1,65 +1,50 @@
-"""The cells of a CSV column, as JSON literals."""
-
-import re
-from collections.abc import Sequence
-from contextlib import suppress
-from json.encoder import encode_basestring
-from math import isfinite
+"""CSV cells, as JSON literals. Each cell has its own type, so that junk spoils no other."""
 
 import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-NULLS = dict.fromkeys(
-    ["", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "null", "NULL", "None"], "null"
-)
-NUMBER = re.compile(r"[-+\u2212]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
-# 1,234 is a thousand in one country and about one in the next.
-AMBIGUOUS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}[.,]\d{3}")
-# Thousands separators, and an accountant's (5) or 5-.
-FORMATTED = re.compile(r"[-+\u2212]?\d{1,3}([.,'\s]\d{3})+([.,]\d+)?|\(\d[\d.,]*\)|\d[\d.,]*-")
-WITH_UNIT = re.compile(r"-?([$€£] ?[\d.,]+|[\d.,]+ ?[%°$€£]\w?|\d+([.,]\d+ ?| )[^\W\d_]{1,3})")
-
-_decode_numbers = msgspec.json.Decoder(list[float | None]).decode
+NULLS = {"", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "null", "NULL", "None"}
+NULLS |= {"inf", "-inf", "Inf", "-Inf", "Infinity", "-Infinity"}  # as from Parquet and .npy
+NUMBER = "[-+\u2212]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][-+]?[0-9]+)?"
+# 1,234 is a thousand in one country and about one in the next. Accountants write (5) or 5-.
+GROUPS = "([,' \xa0\u202f]\\d{3})+([.,]\\d+)?|(\\.\\d{3}){1,2}|(\\.\\d{3})+,\\d+"
+UNCLEAR = f"[-+\u2212]?[1-9]\\d?\\d?({GROUPS})|" + r"\(\d[\d.,]*\)|\d[\d.,]*-"
 
 
-class UnclearNumberError(Exception):
-    """Its argument is a cell that is surely a number, but not surely which."""
+def json_literals(cells: pa.Array, decimal_mark: str) -> tuple[pa.Array, list[int]]:
+    """Also returns the positions of cells that are surely numbers, but not surely which."""
+    cells = pc.ascii_trim_whitespace(cells)
+    # Most numbers are JSON as they stand, which is exact and saves printing them.
+    is_odd = pc.invert(are(cells, rf"-?(0|[1-9]\d*)([{decimal_mark}]\d+)?([eE][-+]?\d+)?"))
+    literals = cells if decimal_mark == "." else pc.replace_substring(cells, ",", ".")
+    if not is_odd.true_count:
+        return literals, []
+    odd = pc.utf8_trim_whitespace(cells.filter(is_odd)).dictionary_encode()
+    is_own = are(odd.dictionary, NUMBER.replace("[.,]", f"[{decimal_mark}]"))
+    is_unclear = pc.and_not(are(odd.dictionary, UNCLEAR), is_own)
+    fixed = _odd_literals(odd.dictionary, pc.and_not(are(odd.dictionary, NUMBER), is_unclear))
+    unclear = pc.indices_nonzero(is_odd).filter(is_unclear.take(odd.indices))
+    return pc.replace_with_mask(literals, is_odd, fixed.take(odd.indices)), unclear.to_pylist()
 
 
-def number_literals(cells: Sequence[str], decimal_mark: str) -> Sequence[str]:
-    """Most columns are JSON already, which one call can check. The rest go cell by cell."""
-    if _are_json(cells, decimal_mark):
-        return cells
-    cells = list(map(str.strip, cells))
-    literals = list(map(NULLS.get, cells, cells))
-    if _are_json(literals, decimal_mark):
-        return literals
-    distinct = {cell: _literal(cell, decimal_mark) for cell in dict.fromkeys(cells)}
-    return list(map(distinct.__getitem__, cells))
+def _odd_literals(cells: pa.Array, is_number: pa.Array) -> pa.Array:
+    numbers = pc.replace_substring(cells.filter(is_number), ",", ".")
+    floats = iter(pc.replace_substring(numbers, "\u2212", "-").cast(pa.float64()).to_pylist())
+    values = [
+        next(floats) if is_float else None if cell in NULLS else cell
+        for cell, is_float in zip(cells.to_pylist(), is_number.to_pylist(), strict=True)
+    ]
+    return binary_array(list(map(msgspec.json.encode, values))).cast(pa.string())
 
 
-def text_literals(cells: Sequence[str], decimal_mark: str) -> Sequence[str]:
-    """A column can start as text, such as "offline", and hold numbers later."""
-    cells = list(map(str.strip, cells))
-    numbers = filter(NUMBER.fullmatch, set(cells))
-    known = NULLS | {cell: _literal(cell, decimal_mark) for cell in numbers}
-    return list(map(known.get, cells, map(encode_basestring, cells)))
+def binary_array(values: list[bytes]) -> pa.Array:
+    """`pa.array` would import pandas, which takes longer than reading a small file."""
+    ends = np.cumsum([0, *map(len, values)], dtype=np.int32)
+    buffers = [None, pa.py_buffer(ends), pa.py_buffer(b"".join(values))]
+    return pa.Array.from_buffers(pa.binary(), len(values), buffers)
 
 
-def _are_json(cells: Sequence[str], decimal_mark: str) -> bool:
-    text = ",".join(cells)
-    if not any(map(text.__contains__, " \t\r\n" if decimal_mark == "." else " \t\r\n.")):
-        with suppress(msgspec.DecodeError):
-            return len(_decode_numbers(f"[{text}]")) == len(cells)
-    return False
-
-
-def _literal(cell: str, decimal_mark: str) -> str:
-    if NUMBER.fullmatch(cell):
-        if decimal_mark not in cell and AMBIGUOUS.fullmatch(cell):
-            raise UnclearNumberError(cell)
-        number = float(cell.replace(",", ".").replace("\u2212", "-"))
-        if isfinite(number):
-            return repr(number).removesuffix(".0")
-    if FORMATTED.fullmatch(cell):
-        raise UnclearNumberError(cell)
-    return NULLS.get(cell) or encode_basestring(cell)
+def are(cells: pa.Array, pattern: str) -> pa.Array:
+    return pc.match_substring_regex(cells, f"^({pattern})$")

@@ -1,85 +1,76 @@
-"""CSV rows, as batches of JSON records."""
+"""A CSV, as a JSON record for each row."""
 
-import logging
-import re
-from collections.abc import Iterator, Sequence
-from itertools import islice
-from json.encoder import encode_basestring
+from collections.abc import Callable, Iterator
+from itertools import chain, compress, count, filterfalse
+
+import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from processor.errors import UserError
-from processor.files.csv_cells import UnclearNumberError, number_literals, text_literals
-from processor.files.csv_rows import FILLER, Row, read_rows
-from processor.files.csv_table import Table, find_table
-from processor.formats.records import Batch, Reason, Rejection
-
-log = logging.getLogger(__name__)
-
-BATCH_RECORDS = 1000
-BATCH_CELLS = 200_000
-NOTE = re.compile(r"\W*([^\W\d]|$)")
-TOTALS = re.compile(r"\W*(grand total|totals?|sum|summe|gesamt|average|mean)\W*([,;|\t]|$)", re.I)
+from processor.files.chunk import Chunk, chunk_rows
+from processor.files.csv_cells import are, binary_array, json_literals
+from processor.files.csv_header import Header, read_header
+from processor.files.csv_rows import FILLER, cite, join_rows, split
+from processor.files.lines import Lines
+from processor.formats.records import Reason, Rejection
 
 
-def csv_batches(lines: Iterator[str]) -> Iterator[Batch]:
-    rows = read_rows(lines)
-    sample = list(islice(rows, 50))
-    widest = max((len(row.cells) for row in sample), default=1)
-    size = min(BATCH_RECORDS, BATCH_CELLS // widest + 1)
-    sample += islice(rows, size)
-    table, pending = find_table(sample)
-    # Where "total" is a category, a row that starts with it is data.
-    has_total_rows = any(TOTALS.match(row.text) for row in pending[:-3])
-    offset = 0
-    while pending:
-        # Reading a batch ahead shows which rows are the last.
-        pending += islice(rows, max(2 * size - len(pending), 0))
-        while 1 < len(pending) < 2 * size and _is_footer(pending[-1], table, has_total_rows):
-            log.warning("Skipped %s as a footer", pending.pop())
-        yield (batch := _batch(pending[:size], table, offset))
-        offset += len(batch.values)
-        del pending[:size]
+def csv_chunks(lines: Lines) -> Iterator[Chunk]:
+    header = read_header(lines)
+    keys = [b",%b:" % msgspec.json.encode(name) for name in header.names.values()]
+    keys, ends = ([b","] * len(keys), b"[]") if header.is_array else (keys, b"{}")
+    glue = list(binary_array([ends[:1] + keys[0][1:], *keys[1:], ends[1:], b""]).cast(pa.string()))
+    while block := lines.peek(chunk_rows(sum(map(len, keys)))):
+        rows, faults = join_rows(block, header.separator)
+        yield _chunk(rows, faults, lines.number, header, glue)
+        lines.skip(len(rows))
 
 
-def _is_footer(row: Row, table: Table, has_total_rows: bool) -> bool:
-    is_note = len(row.cells) == 1 < len(table.names) and bool(NOTE.match(row.text))
-    return is_note or bool(TOTALS.match(row.text) and not has_total_rows)
+def _chunk(
+    rows: list[bytes], faults: dict[int, str], first: int, header: Header, glue: list[pa.Scalar]
+) -> Chunk:
+    not_data = set(compress(count(), map(header.not_data.match, rows)))
+    empty = {at for at in not_data if not rows[at].strip(FILLER.encode())}
+    faults |= dict.fromkeys(not_data - empty, "is a row of totals, or the header again")
+    filled = _without(list(range(len(rows))), empty)
+    tried = _without(filled, set(faults))
+    columns, ragged = split(list(map(rows.__getitem__, tried)), header.separator, header.length)
+    faults |= {tried[at]: fault for at, fault in ragged.items()}
+    kept = _without(tried, set(faults))
+    for spare in columns[max(header.names) + 1 :]:
+        for at in pc.indices_nonzero(pc.invert(are(spare, f"[{FILLER}]*"))).to_pylist():
+            faults[kept[at]] = "has a value after the last column"
 
-
-def _batch(rows: list[Row], table: Table, offset: int) -> Batch:
-    width = max(table.names) + 1
+    records = _records(columns, header, glue, lambda at: first + kept[at])
+    if not faults:
+        return Chunk(records)
+    found = dict(zip(kept, records, strict=True)) | {at: rows[at].rstrip() for at in faults}
     rejections = {
-        position: Rejection(Reason.WRONG_LENGTH, f"{row} has {len(row.cells)} cells, not {width}")
-        for position, row in enumerate(rows)
-        if len(row.cells) != width and not _is_padded(row.cells, width, table.usual_length)
+        position: Rejection(Reason.WRONG_LENGTH, f"{cite(rows[at], first + at)} {faults[at]}")
+        for position, at in enumerate(filled)
+        if at in faults
     }
-    whole = [row for position, row in enumerate(rows) if position not in rejections]
-    values = _records(whole, table) if whole else []
-    for position in rejections:
-        values.insert(position, rows[position].text.rstrip("\r\n").encode())
-    return Batch(0, range(offset, offset + len(rows)), values, rejections)
+    return Chunk(list(map(found.__getitem__, filled)), rejections)
 
 
-def _is_padded(cells: list[str], width: int, usual_length: int) -> bool:
-    return width < len(cells) == usual_length and not "".join(cells[width:]).strip(FILLER)
-
-
-def _records(rows: list[Row], table: Table) -> list[bytes]:
-    """Work a column at a time, so that the loops over cells run in C."""
-    columns = list(zip(*(row.cells for row in rows), strict=False))
-    literals: list[Sequence[str]] = []
-    for position, name in table.names.items():
-        convert = text_literals if position in table.text_columns else number_literals
-        try:
-            literals.append(convert(columns[position], table.decimal_mark))
-        except UnclearNumberError as error:
-            row = next(row for row in rows if row.cells[position].strip() == str(error))
+def _records(
+    columns: list[pa.Array], header: Header, glue: list[pa.Scalar], line_of: Callable[[int], int]
+) -> list[bytes]:
+    # One array for all the cells, so that a wide table takes no more calls.
+    cells, size = pa.concat_arrays([columns[at] for at in header.names]), len(columns[0])
+    literals, unclear = json_literals(cells, header.decimal_mark)
+    names = list(header.names.values())
+    for at in unclear:
+        if (name := names[at // size]) not in header.text_columns:
             raise UserError(
-                f"line {row.line}, column {name!r}: {str(error)!r} is not a plain number. "
-                "Write numbers like -1234.5, with a decimal point and no thousands separators."
-            ) from error
-    if table.is_array:
-        template = "[" + ",".join(["%s"] * len(literals)) + "]"
-    else:
-        keys = (encode_basestring(name).replace("%", "%%") for name in table.names.values())
-        template = "{" + ",".join(f"{key}:%s" for key in keys) + "}"
-    return list(map(str.encode, map(template.__mod__, zip(*literals, strict=True))))
+                f"line {line_of(at % size)}, column {name!r}: {cells[at].as_py()!r} is not a plain "
+                "number. Write numbers like -1234.5, with no thousands separators."
+            )
+    values = (literals.slice(at * size, size) for at in range(len(names)))
+    parts = chain.from_iterable(zip(glue, values, strict=False))
+    return list(pc.binary_join_element_wise(*parts, *glue[-2:]).cast(pa.binary()).to_pylist())
+
+
+def _without(positions: list[int], dropped: set[int]) -> list[int]:
+    return list(filterfalse(dropped.__contains__, positions)) if dropped else positions

@@ -1,79 +1,67 @@
-"""CSV lines, split into cells. DuckDB finds the separator.
+"""CSV lines, split by pyarrow. A row that it cannot take is set aside with its fault."""
 
-The csv module does the splitting, as it keeps a ragged row in its place and knows its line.
-"""
-
-import csv
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import chain, islice, tee
-from tempfile import NamedTemporaryFile
 
-from processor.errors import UserError
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
 
-SNIFFED_LINES = 200
-SNIFF = """SELECT Delimiter FROM sniff_csv(?, quote = '', comment = '', header = false,
-    all_varchar = true, null_padding = true, ignore_errors = true)"""
-# With commas, for the `;;,,,` that a trip through two spreadsheets leaves.
-FILLER = " \t\r\n\xa0,;|"
+from processor.files.csv_cells import are, binary_array
+
+MAX_ROW_LINES = 100
+FILLER = ' \t\r\n,;|"'  # with commas, for the `;;,,,` that a trip through two spreadsheets leaves
+NOT_UTF8 = "is not UTF-8"
 
 
-@dataclass(slots=True)
-class Row:
-    line: int
-    text: str
-    cells: list[str]
+def join_rows(lines: list[bytes], separator: str) -> tuple[list[bytes], dict[int, str]]:
+    """A row for each line, empty if the line belongs to the row above, and faults by position.
 
-    def __str__(self) -> str:
-        return f"line {self.line} ({self.text.strip()[:60]!r})"
-
-
-def read_rows(lines: Iterator[str]) -> Iterator[Row]:
-    """Every row that is not empty."""
-    head = list(islice(lines, SNIFFED_LINES))
-    parsed, raw = tee(chain(head, lines))
-    reader = csv.reader(parsed, delimiter=_separator(head), skipinitialspace=True, strict=True)
-    line = 1
-    try:
-        for cells in reader:
-            text = next(raw)
-            if reader.line_num > line:
-                text += "".join(islice(raw, reader.line_num - line))
-            if text.lstrip(FILLER + '"'):
-                yield Row(line, text, cells)
-            line = reader.line_num + 1
-    except csv.Error as error:
-        row = Row(line, next(raw), [])
-        raise UserError(f"{row} is not valid CSV: {error}. Check its quotes.") from error
-
-
-def _for_sniffing(head: list[str]) -> str:
-    """Data lines only, less the quotes and decimal commas that mislead the sniffer."""
-    unquoted = re.sub(r'"[^"]*"', "0", "".join(head))
-    lines = [line for line in unquoted.splitlines() if re.search(r"\d", line)]
-    return "\n".join(map(_without_inner_commas, lines[len(lines) // 2 :])) + "\n"
+    The last lines are left out if their row may go on below them.
+    """
+    rows = [b" ".join(line.split()) + b"\n" for line in lines] if separator == " " else lines[:]
+    text, faults = b"".join(rows), {}
+    if b'"' in text:  # pyarrow would let an open quote swallow the rows after it
+        pad = "" if separator == " " else " *"
+        cell = rf'(("[^"]*")+{pad}|{pad}([^"{separator} \r\n][^{separator}\r\n]*)?)'
+        closed = rf"{cell}([{separator}]{cell})*\r?\n?"
+        for at in pc.indices_nonzero(pc.invert(are(binary_array(rows), closed))).to_pylist():
+            if not rows[at]:
+                continue
+            below = range(at + 1, min(at + MAX_ROW_LINES, len(rows)))
+            end = next((index + 1 for index in below if rows[index].count(b'"') % 2), 0)
+            if end and re.fullmatch(closed.encode(), row := b"".join(rows[at:end])):
+                rows[at:end] = [row] + [b""] * (end - at - 1)
+            elif at and not end and below.stop == len(rows):
+                del rows[at:]
+                break
+            else:
+                faults[at] = "has a stray quote"
+    if not text.isascii():
+        is_broken = (row.decode(errors="ignore").encode() != row for row in rows)
+        faults |= {at: NOT_UTF8 for at, broken in enumerate(is_broken) if broken}
+    return rows, faults
 
 
-def _without_inner_commas(line: str) -> str:
-    """In `1,5;2,5` no comma separates cells, but in `1,5,a;b` one follows a number."""
-    masked = re.sub(r"(?<=\d),(?=\d)", ".", line).rstrip(",")
-    if re.search(r"[;|\t]", line) and not re.search(r"\d,|, ?-?\d", masked):
-        return line.replace(",", "")
-    return line
+def split(rows: list[bytes], separator: str, length: int) -> tuple[list[pa.Array], dict[int, str]]:
+    """The columns of the rows that have `length` cells, and the others' faults by position."""
+    faults = {}
+
+    def set_aside(row: csv.InvalidRow) -> str:
+        faults[row.number - 2] = f"has {row.actual_columns} cells, not {length}"
+        return "skip"
+
+    # A first row of our own keeps the columns there when every other is set aside.
+    text = b"".join([separator.join(['""'] * length).encode(), b"\n", *rows])
+    table = csv.read_csv(
+        pa.py_buffer(text),
+        csv.ReadOptions(autogenerate_column_names=True, use_threads=False, block_size=len(text)),
+        csv.ParseOptions(
+            delimiter=separator, newlines_in_values=True, invalid_row_handler=set_aside
+        ),
+        csv.ConvertOptions(default_column_type=pa.string()),
+    )
+    return table.combine_chunks().to_batches()[0].slice(1).columns, faults
 
 
-def _separator(head: list[str]) -> str:
-    try:
-        import duckdb
-    except ImportError as error:
-        raise UserError('CSV needs DuckDB. Install it with: pip install ".[files]"') from error
-
-    offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-    # DuckDB reads a copy, so it never sees the user's path.
-    with NamedTemporaryFile(buffering=0) as copy, duckdb.connect(config={**offline}) as database:
-        copy.write(_for_sniffing(head).encode())
-        try:
-            return str(database.execute(SNIFF, [copy.name]).fetchall()[0][0])
-        except duckdb.Error as error:
-            raise UserError("no separator fits its first lines. Use , ; | or tabs.") from error
+def cite(row: bytes, line: int) -> str:
+    return f"line {line} ({row[:60].decode(errors='replace').strip()!r})"

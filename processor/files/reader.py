@@ -1,59 +1,79 @@
-"""A CSV or JSON Lines file, as batches of JSON records."""
+"""Any file that the commands take, as batches of records."""
 
+import gzip
 import re
 import sys
+import zlib
 from collections.abc import Iterator
-from itertools import islice, tee
 from pathlib import Path
 
 from processor.errors import UserError
-from processor.files.csv_records import BATCH_RECORDS, csv_batches
+from processor.files.chunk import Chunk
+from processor.files.npy import npy_chunks
+from processor.files.progress import progress_bar
+from processor.files.source import Source
+from processor.files.text import text_chunks
 from processor.formats.records import Batch
 
-JSON_LINE = re.compile(r"\{.*|\[[^]]*\]?|\[.*\],?")
-# How an array of records starts, or a record that goes on over the next line.
-JSON_DOCUMENT = re.compile(r'\[\s*[\[{]|[\[{]\n|\{.*[,\[{]\n["\d]')
+BATCH_RECORDS = 1000
+NPY = b"\x93NUMPY"
+PARQUET = re.compile(rb"PAR1[^\t\n\r -~]")  # PAR1 alone could be a column's name
+EXTRA = {"duckdb", "pyarrow"}
 
 
-def read_batches(path: Path) -> Iterator[Batch]:
-    """Stream the file, or standard input for "-". A UserError can come with any batch."""
+def read_batches(path: Path, *, progress: bool = True) -> Iterator[Batch]:
+    """Stream the file, or standard input for "-". A UserError can come with any batch.
+
+    A progress bar shows if stderr is a terminal. Turn it off if anything but logging will write
+    to that terminal before the last batch.
+    """
     is_stdin = str(path) == "-"
-    name = "standard input" if is_stdin else path
+    name = "standard input" if is_stdin else str(path)
     try:
-        source = sys.stdin.fileno() if is_stdin else path
-        with open(source, encoding="utf-8-sig", newline="", closefd=not is_stdin) as lines:
-            yield from _batches(lines)
+        with (
+            open(sys.stdin.fileno() if is_stdin else path, "rb", closefd=not is_stdin) as file,
+            progress_bar(file, is_wanted=progress) as report,
+        ):
+            offset = 0
+            for chunk in _chunks(Source(file, None if is_stdin else path)):
+                yield from _batches(chunk, offset)
+                offset += len(chunk.values)
+                report(offset, chunk.share_done)
+            if not offset:
+                raise UserError("it is empty.")
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise UserError(
+            f"Cannot read {name}: the gzip is cut short or corrupt ({error})."
+        ) from error
     except OSError as error:
         raise UserError(f"Cannot read {name}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        found = error.object[max(error.start - 20, 0) : error.end + 20]
-        raise UserError(
-            f"Cannot read {name}: {found!r} is not UTF-8. Save it as uncompressed UTF-8 text."
-        ) from error
+    except ModuleNotFoundError as error:
+        if (package := str(error.name).partition(".")[0]) not in EXTRA:
+            raise
+        raise UserError(f'Reading {name} needs {package}. Run: pip install ".[files]"') from error
     except UserError as error:
         raise UserError(f"Cannot read {name}: {error}") from error
 
 
-def _batches(lines: Iterator[str]) -> Iterator[Batch]:
-    lines, ahead = tee(lines)
-    filled = list(islice(filter(None, map(str.strip, ahead)), 50))
-    if not filled:
-        raise UserError("it is empty.")
-    if JSON_DOCUMENT.match("\n".join(filled[:2])):
-        raise UserError(
-            "it is a JSON array or indented JSON, not one record a line. "
-            "Convert an array with `jq -c '.[]'`, or indented records with `jq -c .`"
-        )
-    # A vote, since the first record may be a broken one.
-    is_json = 2 * sum(bool(JSON_LINE.fullmatch(line)) for line in filled) >= len(filled)
-    return (_json_batches if is_json else csv_batches)(lines)
+def _chunks(source: Source) -> Iterator[Chunk]:
+    if source.magic.startswith(NPY):
+        with source.on_disk() as path:
+            yield from npy_chunks(path)
+    elif PARQUET.match(source.magic):
+        from processor.files.parquet import parquet_chunks
+
+        with source.on_disk() as path:
+            yield from parquet_chunks(path)
+    else:
+        yield from text_chunks(source.stream)
 
 
-def _json_batches(lines: Iterator[str]) -> Iterator[Batch]:
-    # Files joined with `cat` have a BOM at each seam.
-    records = (line.removeprefix("\ufeff").rstrip("\r\n") for line in lines)
-    encoded = map(str.encode, filter(str.strip, records))
-    offset = 0
-    while values := list(islice(encoded, BATCH_RECORDS)):
-        yield Batch(0, range(offset, offset + len(values)), values)
-        offset += len(values)
+def _batches(chunk: Chunk, offset: int) -> Iterator[Batch]:
+    for start in range(0, len(chunk.values), BATCH_RECORDS):
+        values = chunk.values[start : start + BATCH_RECORDS]
+        rejections = {
+            position - start: rejection
+            for position, rejection in chunk.rejections.items()
+            if 0 <= position - start < BATCH_RECORDS
+        }
+        yield Batch(0, range(offset + start, offset + start + len(values)), values, rejections)
