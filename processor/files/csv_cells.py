@@ -10,7 +10,8 @@ NULLS |= {"inf", "-inf", "Inf", "-Inf", "Infinity", "-Infinity"}  # as from Parq
 NUMBER = "[-+\u2212]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][-+]?[0-9]+)?"
 # 1,234 is a thousand in one country and about one in the next. Accountants write (5) or 5-.
 GROUPS = "([,' \xa0\u202f]\\d{3})+([.,]\\d+)?|(\\.\\d{3}){1,2}|(\\.\\d{3})+,\\d+"
-UNCLEAR = f"[-+\u2212]?[1-9]\\d?\\d?({GROUPS})|" + r"\(\d[\d.,]*\)|\d[\d.,]*-"
+FULL_WIDTH = "[\uff0d\uff0e\uff10-\uff19]+"
+UNCLEAR = f"[-+\u2212]?[1-9]\\d?\\d?({GROUPS})|{FULL_WIDTH}|" + r"\(\d[\d.,]*\)|\d[\d.,]*-"
 
 
 def json_literals(cells: pa.Array, decimal_mark: str) -> tuple[pa.Array, list[int]]:

@@ -3,7 +3,7 @@
 import csv
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from statistics import median, mode
 
@@ -28,99 +28,120 @@ has_unit = re.compile(r"-?([$€£] ?[\d.,]+|[\d.,]+( ?[%°$€£]\w?| [^\W\d_]{
 
 
 @dataclass(frozen=True)
+class Row:
+    line: int
+    text: bytes
+    cells: list[str]
+    values: int  # how many cells are numbers, dates or times
+
+
+@dataclass(frozen=True)
 class Header:
     separator: str
     decimal_mark: str
     length: int  # cells in a row, counting empty ones after the last column
     names: dict[int, str]  # by position, for the columns that are kept
-    text_columns: set[str]
+    numeric: set[int]
     is_array: bool
-    not_data: re.Pattern[bytes]  # empty rows, totals, and the header again
+    not_data: re.Pattern[bytes]  # empty rows, totals, units and the header again
 
 
 def read_header(lines: Lines) -> Header:
     """Leaves `lines` at the first row after it."""
-    separator, first = find_separator(lines.peek(HEAD_LINES)), lines.number
-    rows, faults = join_rows(lines.peek(HEAD_LINES), separator)
-    grid = {}
-    for at, row in enumerate(rows):
-        if faults.get(at) == NOT_UTF8:
-            raise UserError(f"{cite(row, first + at)} {NOT_UTF8}. Save the file as UTF-8 text.")
-        if row.strip(FILLER.encode()):
-            cells = next(csv.reader([row.decode()], delimiter=separator, skipinitialspace=True))
-            check_columns(len(cells))
-            grid[at] = list(map(str.strip, cells))
-    counts = {at: sum(map(bool, map(is_value, cells))) for at, cells in grid.items()}
-    if not any(counts.values()):
+    separator = find_separator(lines.peek(HEAD_LINES))
+    rows = list(_first_rows(lines, separator))
+    if not any(row.values for row in rows):
         raise UserError("its first rows have no plain number. Separate cells with , ; | or tabs.")
-    enough = median(filter(None, counts.values())) / 2  # a title can hold a number or two
-    data = [at for at in grid if counts[at] > enough]
-    length = mode(len(grid[at]) for at in data)
-    columns = list(zip(*(grid[at] for at in data if len(grid[at]) == length), strict=True))
+    enough = median(row.values for row in rows if row.values) / 2  # a title can hold a few
+    data = [row for row in rows if row.values > enough]
+    length = mode(len(row.cells) for row in data)
+    columns = list(zip(*(row.cells for row in data if len(row.cells) == length), strict=True))
 
-    top = _header_row({at: grid[at] for at in grid if at <= data[0]}, columns, first)
-    not_data = [f"[{FILLER}]*$".encode()]
-    if not any(re.match(TOTALS, rows[at]) for at in data[:-3]):  # else "total" is a category
-        not_data.append(TOTALS)
-    if top is None:
-        names = {at: f"column_{at + 1}" for at in range(_width(map("".join, columns)))}
-    else:
-        # R quotes its row names and gives them no cell in the header.
-        is_from_r = len(grid[top]) == length - 1 and any(columns[-1]) and rows[data[0]][:1] == b'"'
-        if not (names := _names(grid[top], columns, is_from_r)):
-            raise UserError(
-                f"the header, {cite(rows[top], first + top)}, does not fit rows of {length} cells "
-                f"split at {separator!r}. Name every column, and quote cells that hold a separator."
-            )
-        for at in filter(top.__gt__, grid):
-            log.warning("Skipped %s as a title", cite(rows[at], first + at))
-        not_data.append(b"(\xef\xbb\xbf)?" + re.escape(rows[top][:1000]))
-        lines.skip(top + len(rows[top].splitlines()))
-    check_names(names.values())
-
-    text_columns, numbers = set(), ""
-    for at, name in names.items():
-        distinct = set(columns[at]) - NULLS
-        numbers += "".join(filter(is_clear, distinct))
-        if 2 * len(words := list(filter(is_text, distinct))) > len(distinct):
-            text_columns.add(name)
-        if 2 * len(amounts := list(filter(has_unit, words))) > len(distinct):
-            raise UserError(f"column {name!r} holds {min(amounts)!r}. Move the unit to its name.")
+    names = {at: f"column_{at + 1}" for at in range(_width(map("".join, columns)))}
+    if top := _header_row(rows, data[0], columns):
+        names = _names(top, data[0], columns, separator)
+        for row in rows[: rows.index(top)]:
+            log.warning("Skipped %s as a title", cite(row.text, row.line))
+        lines.skip(top.line + len(top.text.splitlines()) - lines.number)
+    numeric = {at for at, name in names.items() if _is_numeric(name, columns[at])}
+    numbers = "".join("".join(filter(is_clear, cells)) for cells in columns)
     mark = "," if numbers.count(",") > numbers.count(".") else "."
-    is_array, pattern = top is None and not text_columns, re.compile(b"|".join(not_data))
-    return Header(separator, mark, length, names, text_columns, is_array, pattern)
+
+    # The header can come again, and units put words where the numbers go.
+    labels = (
+        b"(\xef\xbb\xbf)?" + re.escape(row.text[:1000])
+        for row in (rows[rows.index(top) : rows.index(data[0])] if top else [])
+        if row is top
+        or (not row.values and {cell for at, cell in enumerate(row.cells) if at in numeric} - NULLS)
+    )
+    is_total_a_category = any(re.match(TOTALS, row.text) for row in data[:-3])
+    not_data = [f"[{FILLER}]*$".encode(), *labels, *([] if is_total_a_category else [TOTALS])]
+    is_array = not top and len(numeric) == len(names)
+    return Header(
+        separator, mark, length, names, numeric, is_array, re.compile(b"|".join(not_data))
+    )
 
 
-def _header_row(grid: dict[int, list[str]], columns: Columns, first: int) -> int | None:
-    """Of the rows down to the first data row, the only one with the most names."""
-    # A word that comes again in its column is a category.
-    later = {(at, cell) for at, cells in enumerate(columns) for cell in filter(is_text, cells[1:])}
-    counts = {}
-    for row, cells in grid.items():
-        new = {cell for at, cell in enumerate(cells) if (at, cell) not in later} - NULLS
-        counts[row] = sum(not is_value(cell) for cell in new)
-    *above, last = grid
-    best = [row for row in above if counts[row] == max(map(counts.__getitem__, above))]
-    if len(best) == 1 and 2 * counts[best[0]] >= _width(map("".join, columns)):
+def _first_rows(lines: Lines, separator: str) -> Iterator[Row]:
+    texts, faults = join_rows(lines.peek(HEAD_LINES), separator, can_wait=False)
+    for line, text in enumerate(texts, lines.number):
+        if faults.get(line - lines.number) == NOT_UTF8:
+            raise UserError(f"{cite(text, line)} {NOT_UTF8}. Save the file as UTF-8 text.")
+        if text.strip(FILLER.encode()):
+            cells = next(csv.reader([text.decode()], delimiter=separator, skipinitialspace=True))
+            check_columns(len(cells))
+            cells = list(map(str.strip, cells))
+            yield Row(line, text, cells, sum(map(bool, map(is_value, cells))))
+
+
+def _header_row(rows: list[Row], first: Row, columns: Columns) -> Row | None:
+    """Of the rows above the `first` of the data, the only one with the most names."""
+    categories = {(at, c) for at, cells in enumerate(columns) for c in filter(is_text, cells[1:])}
+
+    def names_in(row: Row) -> int:
+        new = {cell for at, cell in enumerate(row.cells) if (at, cell) not in categories}
+        return sum(not is_value(cell) for cell in new - NULLS)
+
+    above, width = rows[: rows.index(first)], _width(map("".join, columns))
+    most = max(map(names_in, above), default=0)
+    best = [row for row in above if names_in(row) == most]
+    if len(best) == 1 and 2 * most >= width:
         return best[0]
-    filled = list(filter(None, grid[min(grid)]))  # pandas names its columns 0,1,2 by default
-    if any(counts.values()) or filled == list(map(str, range(max(len(filled), 2)))):
-        rivals = " or ".join(f"line {first + row}" for row in best[:2] or [last])
+    rivals = (
+        best[:2] if most else [row for row in rows if not row.values and names_in(row) >= width]
+    )
+    filled = list(filter(None, rows[0].cells))
+    is_counting = filled == list(map(str, range(max(len(filled), 2))))  # pandas' default names
+    if rivals or names_in(first) or is_counting:
+        where = " or ".join(f"line {row.line}" for row in rivals[:2] or [first])
         raise UserError(
-            f"no header is clear at {rivals}. Start the file with one line that names every "
+            f"no header is clear at {where}. Start the file with one line that names every "
             "column in words, and no line of units."
         )
     return None
 
 
-def _names(cells: list[str], columns: Columns, is_from_r: bool) -> dict[int, str]:
-    """Empty if the header does not fit."""
-    cells = [""] * is_from_r + cells
+def _names(top: Row, first: Row, columns: Columns, separator: str) -> dict[int, str]:
+    # R quotes its row names and gives them no cell in the header.
+    is_from_r = len(top.cells) == len(columns) - 1 and any(columns[-1]) and first.text[:1] == b'"'
+    cells = [""] * is_from_r + top.cells
     if _width(cells) > len(columns) or len(cells) < _width(map(mode, columns)):
-        return {}
+        raise UserError(
+            f"the header, {cite(top.text, top.line)}, does not fit rows of {len(columns)} cells "
+            f"split at {separator!r}. Name every column, and quote cells that hold a separator."
+        )
     width = max(_width(cells), _width(map("".join, columns[: len(cells)])))
     is_index = not cells[0] and len(set(filter(str.isdecimal, columns[0]))) == len(columns[0])
-    return {at: cells[at] or f"column_{at + 1}" for at in range(is_from_r or is_index, width)}
+    names = {at: cells[at] or f"column_{at + 1}" for at in range(is_from_r or is_index, width)}
+    check_names(names.values())
+    return names
+
+
+def _is_numeric(name: str, cells: tuple[str, ...]) -> bool:
+    distinct = set(cells) - NULLS
+    if 2 * len(amounts := list(filter(has_unit, distinct))) > len(distinct):
+        raise UserError(f"column {name!r} holds {min(amounts)!r}. Move the unit to its name.")
+    return 2 * sum(map(bool, map(is_text, distinct))) <= len(distinct)
 
 
 def _width(cells: Iterable[str]) -> int:

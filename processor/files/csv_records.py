@@ -22,7 +22,7 @@ def csv_chunks(lines: Lines) -> Iterator[Chunk]:
     keys, ends = ([b","] * len(keys), b"[]") if header.is_array else (keys, b"{}")
     glue = list(binary_array([ends[:1] + keys[0][1:], *keys[1:], ends[1:], b""]).cast(pa.string()))
     while block := lines.peek(chunk_rows(sum(map(len, keys)))):
-        rows, faults = join_rows(block, header.separator)
+        rows, faults = join_rows(block, header.separator, can_wait=True)
         yield _chunk(rows, faults, lines.number, header, glue)
         lines.skip(len(rows))
 
@@ -32,7 +32,7 @@ def _chunk(
 ) -> Chunk:
     not_data = set(compress(count(), map(header.not_data.match, rows)))
     empty = {at for at in not_data if not rows[at].strip(FILLER.encode())}
-    faults |= dict.fromkeys(not_data - empty, "is a row of totals, or the header again")
+    faults |= dict.fromkeys(not_data - empty, "holds totals, units or the header again")
     filled = _without(list(range(len(rows))), empty)
     tried = _without(filled, set(faults))
     columns, ragged = split(list(map(rows.__getitem__, tried)), header.separator, header.length)
@@ -60,9 +60,10 @@ def _records(
     # One array for all the cells, so that a wide table takes no more calls.
     cells, size = pa.concat_arrays([columns[at] for at in header.names]), len(columns[0])
     literals, unclear = json_literals(cells, header.decimal_mark)
-    names = list(header.names.values())
+    names = list(header.names.items())
     for at in unclear:
-        if (name := names[at // size]) not in header.text_columns:
+        column, name = names[at // size]
+        if column in header.numeric:
             raise UserError(
                 f"line {line_of(at % size)}, column {name!r}: {cells[at].as_py()!r} is not a plain "
                 "number. Write numbers like -1234.5, with no thousands separators."

@@ -13,10 +13,12 @@ FILLER = ' \t\r\n,;|"'  # with commas, for the `;;,,,` that a trip through two s
 NOT_UTF8 = "is not UTF-8"
 
 
-def join_rows(lines: list[bytes], separator: str) -> tuple[list[bytes], dict[int, str]]:
+def join_rows(
+    lines: list[bytes], separator: str, *, can_wait: bool
+) -> tuple[list[bytes], dict[int, str]]:
     """A row for each line, empty if the line belongs to the row above, and faults by position.
 
-    The last lines are left out if their row may go on below them.
+    With `can_wait`, the last lines are left out if their row may go on below them.
     """
     rows = [b" ".join(line.split()) + b"\n" for line in lines] if separator == " " else lines[:]
     text, faults = b"".join(rows), {}
@@ -31,7 +33,7 @@ def join_rows(lines: list[bytes], separator: str) -> tuple[list[bytes], dict[int
             end = next((index + 1 for index in below if rows[index].count(b'"') % 2), 0)
             if end and re.fullmatch(closed.encode(), row := b"".join(rows[at:end])):
                 rows[at:end] = [row] + [b""] * (end - at - 1)
-            elif at and not end and below.stop == len(rows):
+            elif can_wait and at and not end and below.stop == len(rows):
                 del rows[at:]
                 break
             else:

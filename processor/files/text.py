@@ -12,7 +12,9 @@ from processor.files.lines import Lines
 
 VOTERS = 50
 JSON_LINE = rb"\{.*|\[[^]]*\]?|\[.*\],?"
-INFLUX_LINE = rb"(\\.|[^\s\\,;])++(,(\\.|[^\s\\,=])++=(\\.|[^\s\\,])++)*+ (\\.|[^\s\\,=])++=\S.*"
+INFLUX_WORD = rb"(?:\\.|[^\s\\,=])++"
+INFLUX_FIELD = rb'%b=(?:"(?:\\.|[^"\\])*+"|[-+.\w]++)' % INFLUX_WORD
+INFLUX_LINE = rb"%b(?:,%b=%b)*+ %b(?:,%b)*+(?: -?\d+)?" % (*[INFLUX_WORD] * 3, *[INFLUX_FIELD] * 2)
 MESSAGE = re.compile(JSON_LINE + b"|" + INFLUX_LINE)
 # How an array of records starts, or a record that goes on over the next line.
 JSON_DOCUMENT = re.compile(rb'\[\s*\[|\[\s*\{.*[^]\n](\n|$)|[\[{]\n|\{.*[,\[{]\n["\d]')
