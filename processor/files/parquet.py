@@ -13,6 +13,7 @@ from processor.errors import UserError
 from processor.files.chunk import Chunk, check_columns, check_names, chunk_rows
 
 PANDAS_INDEX = "__index_level_"
+PROBE_ROWS = 8
 BYTES_PER_VALUE = 4  # at least, since in the file a repeated value takes almost none
 
 _encode = msgspec.json.Encoder(decimal_format="number", enc_hook=str).encode
@@ -37,9 +38,11 @@ def _chunks(file: pq.ParquetFile) -> Iterator[Chunk]:
     fields = [field for field in file.schema_arrow if not field.name.startswith(PANDAS_INDEX)]
     kinds = {field.name: _with_times_as_text(field).type for field in fields}
     check_names(field.name for field in fields)
-    done = 0
+    # The sizes in the metadata count a long string once, however many rows have it.
+    probe = next(file.iter_batches(PROBE_ROWS, use_threads=False), None)
+    done, probed_bytes = 0, probe.nbytes // (2 * len(probe)) if probe else 0
     for index in range(file.num_row_groups):
-        size = chunk_rows(_row_bytes(file.metadata.row_group(index)))
+        size = chunk_rows(max(probed_bytes, _row_bytes(file.metadata.row_group(index))))
         for batch in file.iter_batches(size, [index], use_threads=False):
             columns = [_plain(batch.column(name), kind) for name, kind in kinds.items()]
             rows = map(dict, map(zip, repeat(list(kinds)), zip(*columns, strict=True)))

@@ -53,8 +53,9 @@ def test_an_unnamed_pandas_index_is_dropped(records):
     assert records(frame.to_parquet()) == [{"v": 1}, {"v": 2}, {"v": 3}]
 
 
-def test_embeddings_make_short_batches(batches):
-    found = batches(saved(pa.table({"v": [[0.5] * 2000] * 1000})))
+@pytest.mark.parametrize("value", [[0.5] * 2000, "x" * 20_000], ids=["embedding", "text"])
+def test_long_values_make_short_batches(batches, value):
+    found = batches(saved(pa.table({"v": [value] * 1000})))
     assert sum(len(batch.values) for batch in found) == 1000
     assert max(len(batch.values) for batch in found) < 200
 
