@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from processor.arrays import Floats
-from processor.errors import UserError
+from processor.errors import TooEarlyError
 from processor.features import families
 from processor.features.account import describe
 from processor.features.choice import Choice, Survey
@@ -111,11 +111,13 @@ class Opening:
         survey = Survey(examples[: self._wanted_rows], recipe)
         choice = survey.choose(self._time_field(survey), format_name)
         if choice.unmatched and (is_final or not choice.layout.paths):
-            raise UserError(" ".join(choice.unmatched))
+            raise TooEarlyError(" ".join(choice.unmatched))
         if not choice.layout.paths:
-            raise UserError(
+            raise TooEarlyError(
                 f"No field looks like a feature. Name some with --features.\n{describe(choice)}"
             )
+        if not len(self._decode(choice.layout)):
+            raise TooEarlyError(f"No record has half of these features:\n{describe(choice)}")
         for problem in choice.unmatched:
             log.warning("%s", problem)
         return choice
@@ -128,8 +130,6 @@ class Opening:
     def warm_up(self, model: Model, choice: Choice) -> list[Event]:
         layout = choice.layout
         records = self._decode(layout)
-        if not len(records):
-            raise UserError(f"No record has half of these features:\n{describe(choice)}")
         records = records[np.arange(min(len(records), self._wanted_rows))]
         log.info(
             "Warming up on %d records in %s.\n%s", len(records), layout.format, describe(choice)
@@ -165,14 +165,16 @@ class Opening:
                 if (values := values + len(verdict.example.values)) > MAX_VALUES_SURVEYED:
                     break
         if not examples:
-            raise UserError(f"The messages look like {format_name}, but are not. Give --format.")
+            raise TooEarlyError(
+                f"The messages look like {format_name}, but are not. Give --format."
+            )
         return examples
 
     def _time_field(self, survey: Survey) -> TimeField | None:
         name = self._recipe.time_field
         time = event_time.find(survey.time_columns(), is_named=bool(name))
         if name and not time:
-            raise UserError(
+            raise TooEarlyError(
                 f"--time-field names {name!r}, but few records or none have a time there."
             )
         return time

@@ -4,17 +4,22 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
 from processor.arrays import Ints
+from processor.drift.lookout import Passing
+from processor.drift.monitor import Monitor
+from processor.features.paths import Path, spellings
 from processor.formats import event_time
 from processor.formats.decoder import Decoder
 from processor.formats.newcomers import Newcomers, NewFields
+from processor.formats.picker import Picker
 from processor.formats.records import Batch, Headers, Records, Rejected, pick
 from processor.formats.screening import hopeless
-from processor.model.model import Assignments, Model
+from processor.model.distance import project
+from processor.model.model import Assignments
 
 # A record from further in the future than this has a broken clock.
 MAX_AHEAD_S = 86_400
@@ -36,15 +41,16 @@ class Result:
 
 
 class Pipeline:
-    def __init__(self, model: Model, decoder: Decoder) -> None:
-        self._model, self._decoder = model, decoder
+    def __init__(self, monitor: Monitor, decoder: Decoder, device_field: str | None = None) -> None:
+        self._model, self._monitor, self._decoder = monitor.model, monitor, decoder
+        self._device_paths = tuple(spellings(device_field)) if device_field else ()
         self._newcomers = Newcomers(decoder.wishes)
 
     def process(self, whole: Batch) -> Iterator[Result]:
         """Account for each record, moving the batch's shard past each result as it is yielded.
 
-        After each, the caller reviews the model if that is due. Before the first generation it
-        stops short of good records, which have to wait. Raises what the decoder raises.
+        After each, the caller reviews the model if that is due, and now and then it tends the
+        monitor. Before the first generation this stops short of good records, which have to wait. Raises what the decoder raises.
         """
         model = self._model
         for batch in whole.pieces(PIECE_BYTES):
@@ -68,6 +74,8 @@ class Pipeline:
             span = slice(start, start + len(learned.ids))
             positions, is_last = records.positions[span], span.stop == len(records)
             next_message = len(batch.values) if is_last else int(records.positions[span.stop])
+            if self._monitor.is_on:
+                self._watch(batch, records, span)
             outputs, headers = self._decoder.output.encode(
                 learned,
                 batch.partition,
@@ -98,6 +106,19 @@ class Pipeline:
             stop = int(records.positions.searchsorted(records.positions[start - 1], "right"))
         return Assignments.joined(steps)
 
+    def _watch(self, batch: Batch, records: Records, span: slice) -> None:
+        rows, layout = records.rows[span], self._model.current.layout
+        devices: Sequence[bytes | None] = [None] * len(rows)
+        if paths := self._device_paths or (layout.device and (layout.device,)):
+            [tokens] = _picker(paths).tokens(records.texts[span])
+            devices = [token.strip(b'"') for token in tokens]
+        elif batch.keys:
+            devices = pick(batch.keys, records.positions[span])
+        first = self._model.records - len(rows)
+        time_s = partial(self._time_s, batch, records, span.start - first)
+        passing = Passing(project(rows, self._model.order), devices, first, time_s)
+        self._monitor.observe(batch.partition, passing)
+
     def _time_s(self, batch: Batch, records: Records, start: int, row: int) -> float:
         """A record's own time if it has such a field, else Kafka's. A file may have neither."""
         seconds = 0.0
@@ -106,3 +127,8 @@ class Pipeline:
         elif batch.timestamps_ms:
             seconds = batch.timestamps_ms[records.positions[start + row]] / 1000
         return seconds if 0 < seconds < time.time() + MAX_AHEAD_S else math.nan
+
+
+@lru_cache(maxsize=4)
+def _picker(paths: tuple[Path, ...]) -> Picker:
+    return Picker([paths])

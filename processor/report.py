@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from processor.drift.episodes import DriftEvent
+from processor.drift.view import DriftView
 from processor.formats.newcomers import NewFields
 from processor.formats.records import Batch, Reason, Rejected, Rejection
 from processor.model.ids import Event
@@ -36,7 +38,7 @@ class Tally:
     rejected: Counter[Reason] = field(default_factory=Counter)
     instances: dict[Reason, Instance] = field(default_factory=dict)  # the first of each
     cost: float = 0.0
-    events: list[Event | NewFields] = field(default_factory=list)
+    events: list[Event | NewFields | DriftEvent] = field(default_factory=list)
 
     def add(self, result: Result) -> None:
         self.messages += result.messages
@@ -52,7 +54,7 @@ class Tally:
 @dataclass(frozen=True)
 class Commit:
     tally: Tally
-    duration_s: float
+    duration_s: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,7 @@ class Report:
 
     ready: bool = False
     model: Snapshot | None = None
+    drift: DriftView | None = None
     lag: dict[int, int] = field(default_factory=dict)  # by owned partition
     checkpoint_time_s: float | None = None  # since the epoch
     commit: Commit | None = None  # made since the last report

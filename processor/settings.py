@@ -25,7 +25,7 @@ from pydantic_settings import (
 
 from processor.errors import UserError
 from processor.features.wishes import FormatName
-from processor.model.recipe import Recipe
+from processor.model.recipe import Recipe, parse_span
 
 ENV_PREFIX = "STREAMMEANS_"
 
@@ -40,6 +40,12 @@ def _in_a_folder(path: Path) -> Path:
 
 
 NewFile = Annotated[Path, AfterValidator(_in_a_folder)]
+
+
+def _long_enough(baseline: str) -> str:
+    if 0 < parse_span(baseline).records < 100:
+        raise ValueError("a baseline needs at least 100 records")
+    return baseline
 
 
 def _split(value: Any) -> Any:
@@ -152,6 +158,16 @@ class StartSettings(ModelSettings):
     model: Path | None = Field(None, description="model file to start from")
 
 
+class DriftSettings(Settings):
+    baseline: Annotated[str, AfterValidator(_long_enough)] = Field(
+        "7d",
+        description="what counts as normal: the first 7d (or 5000records with no time), or off",
+    )
+    device_field: str | None = Field(
+        None, description="field that says which device a record is from (default: the Kafka key)"
+    )
+
+
 class InputSettings(Settings):
     brokers: str = Field(min_length=1, description="Kafka bootstrap servers, as host:port,...")
     input_topic: KafkaName = Field(description="topic of records to cluster")
@@ -188,14 +204,14 @@ class PreviewSettings(RegistrySettings, GroupSettings, ReadingSettings):
     input_topic: KafkaName = Field("", validate_default=False, description="the topic to preview")
 
 
-class CarrySettings(Settings):
+class LabelSettings(DriftSettings, StartSettings):
     carry: Names = Field(
         ("*",),
         description="what an output keeps of its input: fields as a,b.c, or none, or * for all",
     )
 
 
-class ServiceSettings(CarrySettings, RegistrySettings, StartSettings, GroupSettings):
+class ServiceSettings(LabelSettings, RegistrySettings, GroupSettings):
     labels_in: Literal["value", "headers"] = Field(
         "value", description="value, or headers to leave the input's bytes as they are"
     )
@@ -234,7 +250,7 @@ class PlotSettings(Settings):
     plot: NewFile | None = Field(None, description="draw a picture in this PNG, SVG or PDF file")
 
 
-class ClusterSettings(SaveSettings, CarrySettings, StartSettings):
+class ClusterSettings(SaveSettings, LabelSettings):
     events: NewFile | None = Field(None, description="write events to this JSON Lines file")
 
 
@@ -249,7 +265,7 @@ class ElbowSettings(PlotSettings, DataSettings):
     max_k: int = Field(64, ge=2, le=4096, description="the largest k to try")
 
 
-class DemoSettings(ModelSettings):
+class DemoSettings(DriftSettings, ModelSettings):
     duration: float = Field(20, gt=0, description="seconds of simulated sensor readings")
 
 

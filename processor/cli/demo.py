@@ -17,7 +17,7 @@ def main(settings: DemoSettings, arguments: Namespace) -> None:
     logging.getLogger().setLevel(logging.ERROR)  # log lines would tear the picture
     console = Console(highlight=False)
     if arguments.file:
-        batches = read_batches(arguments.file)
+        batches = read_batches(arguments.file, progress=False)
     else:
         batches = sensors.readings(math.ceil(settings.duration / ROUND_S), settings.seed)
         console.print(

@@ -31,6 +31,13 @@ def is_random_id(whole: Floats) -> bool:
     return bool(np.abs(np.sort(whole) - even).max() < 2 * np.ptp(whole) / np.sqrt(len(whole)))
 
 
+def creeps(numbers: Floats) -> bool:
+    """As a clock does: up with the records, yet by little of its size."""
+    if len(numbers) < MIN_EVEN_RISES or not 0 < np.ptp(numbers) < 0.01 * numbers.min():
+        return False
+    return bool(np.corrcoef(numbers, np.arange(len(numbers)))[0, 1] > 0.9)
+
+
 def _counts_up(steps: Floats, is_named: bool) -> bool:
     if len(steps) < MIN_RISES_IF_NAMED:
         return False

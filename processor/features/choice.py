@@ -10,6 +10,7 @@ import numpy as np
 from processor.errors import UserError
 from processor.features import names, paths, placeholders, roles
 from processor.features.column import Column, groups_of
+from processor.features.envelopes import THINGS_STACK
 from processor.features.example import Example
 from processor.features.layout import MAX_FEATURES, Category, Layout, Number, TimeField
 from processor.features.paths import Path, dotted
@@ -60,6 +61,13 @@ class Survey:
         self.columns = [Column(path, examples) for path in presence if path in judged]
         self._paths = [path for column in self.columns for path in column.paths]
         self._unmatched: list[str] = []
+        keys = [example.key for example in examples]
+        self._identities = {column: roles.identifies(column, keys) for column in self.columns}
+        body = examples[0].body
+        readings = (c for c in self.columns if c.path[: len(body)] == body)
+        self._omits_zeros = body[-2:] == THINGS_STACK.body and all(
+            0 not in c.given for c in readings
+        )
 
     def time_columns(self) -> list[Column]:
         """Where to look for the event time: the readings' own comes before their envelope's."""
@@ -101,6 +109,7 @@ class Survey:
             lengths=tuple(pair for pair in lengths.items() if pair[0] in arrays),
             missing=wishes.missing or (),
             time=time,
+            device=self._device(),
             format=format_,
             left_out=tuple(v.column.path for v in verdicts if v.role not in {*FEATURES, Role.RARE}),
         )
@@ -111,10 +120,24 @@ class Survey:
             )
         return Choice(layout, verdicts, self._unmatched)
 
+    def _device(self) -> Path | None:
+        """The field that says whose a record is, unless the Kafka key does."""
+        keys = [example.key for example in self._examples]
+        if any(keys) and 2 * len(set(keys)) <= len(keys):
+            return None
+        owners = [
+            column
+            for column in self.columns
+            if names.suggests(names.OWNER_ID, column.path) or self._identities[column] is Role.OWNER
+        ]
+        finest = max(owners, key=lambda column: len(set(map(str, column.given))), default=None)
+        return finest.path if finest else None
+
     def _number(self, column: Column) -> Number:
         is_automatic = self._wishes.missing is None
         usual, seen = placeholders.find(column.numbers) if is_automatic else (None, ())
-        return Number(column.path, usual, seen, column.has_decimal_commas, column.is_base64)
+        spelling = column.has_decimal_commas, column.is_base64, self._omits_zeros
+        return Number(column.path, usual, seen, *spelling)
 
     def _wanted(self) -> dict[Path, None]:
         """The paths that --features names, in its order."""
@@ -139,7 +162,7 @@ class Survey:
 
     def _by_default(self, time: TimeField | None, ignored: set[Path]) -> dict[Column, Role]:
         examples, keys = self._examples, [example.key for example in self._examples]
-        identities = {column: roles.identifies(column, keys) for column in self.columns}
+        identities = self._identities
         owners = [c.values for c in self.columns if identities[c] in (Role.OWNER, Role.ID)]
         partitions = [example.partition for example in examples]
         groupings = [
@@ -167,7 +190,7 @@ class Survey:
         taken = [column for column, role in judged.items() if role in FEATURES]
         if any(map(_is_embedding, taken)):
             return judged | {column: Role.BESIDE_VECTOR for column in taken if not column.vector}
-        return judged | dict.fromkeys(_too_optional(taken), Role.RARE)
+        return judged | dict.fromkeys([] if self._omits_zeros else _too_optional(taken), Role.RARE)
 
     def _is_in_list(self, column: Column) -> bool:
         *outer, last = column.path or ("",)
@@ -198,7 +221,10 @@ def _usual_lengths(examples: Sequence[Example]) -> dict[Path, int]:
 
 def _is_embedding(column: Column) -> bool:
     is_named = names.suggests(names.EMBEDDING, column.path)
-    return bool(column.vector and (is_named or column.vector.length >= EMBEDDING_WIDTH))
+    return bool(
+        column.vector
+        and (is_named or (column.vector.is_unit and column.vector.length >= EMBEDDING_WIDTH))
+    )
 
 
 def _too_optional(taken: list[Column]) -> list[Column]:

@@ -47,7 +47,9 @@ class Column:
     @cached_property
     def is_base64(self) -> bool:
         is_padded = any(text.endswith("=") for text in self.texts)
-        return is_padded and 10 * self.count(SHORT_BASE64) > 9 * len(self.texts)
+        # Three bytes need no padding, and look like any word of four letters.
+        is_in_row = self.path[-2:-1] == ("after",) and len(set(self.texts)) > MAX_CATEGORIES
+        return (is_padded or is_in_row) and 10 * self.count(SHORT_BASE64) > 9 * len(self.texts)
 
     @cached_property
     def _readings(self) -> list[float | None]:

@@ -3,23 +3,23 @@
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from processor.features import names
 from processor.features.paths import Path
 
 
 class Envelope(NamedTuple):
-    producer: str
     marks: set[str]  # keys that together give it away
     body: tuple[str, ...]
 
 
-TELEGRAF = Envelope("Telegraf", {"name", "fields"}, ("fields",))
+TELEGRAF = Envelope({"name", "fields"}, ("fields",))
+CLOUD_EVENTS = Envelope({"specversion", "source"}, ("data",))
+THINGS_STACK = Envelope({"end_device_ids"}, ("uplink_message", "decoded_payload"))
 # Outer ones first, as they can be nested.
 ENVELOPES = (
-    Envelope("Kafka Connect", {"schema", "payload"}, ("payload",)),
-    Envelope("CloudEvents", {"specversion", "source"}, ("data",)),
-    Envelope("Debezium", {"op", "after"}, ("after",)),
-    Envelope("The Things Stack", {"end_device_ids"}, ("uplink_message", "decoded_payload")),
+    Envelope({"schema", "payload"}, ("payload",)),  # Kafka Connect
+    CLOUD_EVENTS,
+    Envelope({"op", "after"}, ("after",)),  # Debezium
+    THINGS_STACK,
     TELEGRAF,
 )
 
@@ -34,7 +34,8 @@ DELETE_MARKS = {
 def is_delete(record: Any) -> bool:
     """For a record with one of the marks: other producers have a field named `op` too."""
     row = record["payload"] if isinstance(record.get("payload"), dict) else record
-    return "__deleted" in row or (("before" in row or "source" in row) and not row.get("after"))
+    is_change = any(isinstance(row.get(key), dict) for key in ("before", "source"))
+    return "__deleted" in row or (is_change and not row.get("after"))
 
 
 def body_of(record: Any) -> Path:
@@ -42,12 +43,14 @@ def body_of(record: Any) -> Path:
     body: Path = ()
     for envelope in ENVELOPES:
         if isinstance(record, dict) and envelope.marks <= record.keys():
-            body, record = body + envelope.body, record.get(envelope.body[0])
+            inner = record.get(envelope.body[0])
+            if envelope is CLOUD_EVENTS or isinstance(inner, dict | list | None):
+                body, record = body + envelope.body, inner
     return body
 
 
 def is_metadata(path: Path, body: Path, others: Collection[Path]) -> bool:
-    if path[: len(body)] != body or names.suggests(names.UNIT, path):
+    if path[: len(body)] != body:
         return True
     key = path[len(body)] if len(path) > len(body) else ""
     if (*body, "linkquality") in others:  # zigbee2mqtt reports on the radio and the battery too

@@ -1,11 +1,12 @@
 """One record as the choice of features sees it: its values by path."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from processor.features import envelopes, names, paths
+from processor.features.layout import MAX_FEATURES
 from processor.features.paths import Path
 from processor.features.scale import EMBEDDING_WIDTH
 from processor.features.values import is_scaled_decimal, look_measured, vector_of
@@ -13,6 +14,7 @@ from processor.features.wishes import Wishes
 
 # A bare array may be a row of a table, with a time or a row number among its cells.
 MAX_ROW_CELLS = 128
+MAX_PATH_CHARACTERS = 500
 _NUMERIC = {int, float, type(None)}
 
 
@@ -20,6 +22,7 @@ class Vector(NamedTuple):
     """Numbers that belong together, and are not judged one by one."""
 
     length: int
+    is_unit: bool
 
     def __str__(self) -> str:
         return f"[{self.length} numbers]"
@@ -53,17 +56,21 @@ class Example:
         return len(given) - given.count(None) + sum(vector.length - 1 for vector in vectors)
 
 
-def _flatten(value: Any, path: Path, values: dict[Path, Any]) -> None:
+def _flatten(
+    value: Any, path: Path, values: dict[Path, Any], room: int = MAX_PATH_CHARACTERS
+) -> None:
     if vector := _as_vector(value, path):
         values[path] = vector
     elif isinstance(value, list | dict) and not (path and is_scaled_decimal(value)):
-        members: Iterator[tuple[str | int, Any]]
-        members = iter(value.items()) if isinstance(value, dict) else enumerate(value)
+        members: Iterable[tuple[str | int, Any]]
+        members = value.items() if isinstance(value, dict) else enumerate(value[: 2 * MAX_FEATURES])
         for step, member in members:
+            if (left := room - len(str(step)) - 1) < 0 or len(values) > 2 * MAX_FEATURES:
+                continue
             if type(member) in _NUMERIC:
                 values[*path, step] = member
             else:
-                _flatten(member, (*path, step), values)
+                _flatten(member, (*path, step), values, left)
     else:
         values[path] = value
 
@@ -76,13 +83,18 @@ def _as_vector(value: Any, path: Path) -> Vector | None:
     if len(value) < least:
         return None
     if isinstance(value, list):
-        return Vector(len(value)) if _NUMERIC.issuperset(map(type, value)) else None
+        if not _NUMERIC.issuperset(map(type, value)):
+            return None
+        # A whole number is 0, or not from a vector of unit length.
+        squares = sum(number * number for number in value if type(number) is float)
+        return Vector(len(value), is_unit=abs(squares - 1) < 0.02)
     numbers = vector_of(value)
-    is_vector = numbers is not None and len(numbers) >= least and look_measured(numbers)
-    return Vector(len(numbers)) if is_vector and numbers is not None else None
+    if numbers is None or len(numbers) < least or not look_measured(numbers):
+        return None
+    return Vector(len(numbers), is_unit=bool(abs(numbers @ numbers - 1) < 0.02))
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=8)
 def _candidates(present: tuple[Path, ...], body: Path, wishes: Wishes) -> frozenset[Path]:
     if wishes.features:
         # Positions are cut off, since a vector's elements have no paths of their own here.
@@ -95,7 +107,7 @@ def _candidates(present: tuple[Path, ...], body: Path, wishes: Wishes) -> frozen
     return frozenset(found.difference(ignored))
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=8)
 def _readings(candidates: frozenset[Path]) -> frozenset[Path]:
     kinds = (names.ID, names.STAMP, names.BARE_TIME, names.BARE_OWNER)
     return frozenset(p for p in candidates if not any(names.suggests(kind, p) for kind in kinds))

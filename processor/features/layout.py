@@ -23,6 +23,7 @@ class Number(Struct, frozen=True, omit_defaults=True):
     placeholders: tuple[float, ...] = ()  # those that the first records had
     decimal_comma: bool = False  # in "1,234"
     base64: bool = False  # a database's decimal
+    absent_is_zero: bool = False
 
 
 class Category(Struct, frozen=True):
@@ -40,6 +41,7 @@ class Layout(Struct, frozen=True, omit_defaults=True, cache_hash=True, dict=True
     lengths: tuple[tuple[Path, int], ...] = ()  # of the arrays that hold features
     missing: tuple[float, ...] = ()  # these are missing values in any field
     time: TimeField | None = None
+    device: Path | None = None  # where the Kafka key does not name one
     format: str | None = None  # of the messages; None takes each as it looks
     left_out: tuple[Path, ...] = ()  # any other field has turned up since the choice
 

@@ -35,6 +35,12 @@ OWNER_NAME = re.compile(rf"(?!.*{_CODES} name)(.* )?({_OWNERS}(name| code)?|name
 NUMBERED_THING = re.compile(rf"(.* )?({_OWNERS}|{_EQUIPMENT})( \w)? \d.*")
 EQUIPMENT = _ending_in(_EQUIPMENT)
 CODE = _ending_in(_CODES)
+KIND = _ending_in("(type|kind|table|measurement)")
+STATE = _ending_in("state")
+MEASUREMENT = _ending_in(
+    _any_of("lat latitude lon lng longitude alt altitude temp temperature pressure level speed")
+)
+OWNER_ID = _ending_in(rf"{_OWNERS} ?id")
 LABEL = re.compile("label|target|class")
 UNIT = _ending_in("units?")
 VECTOR = _ending_in("(embeddings?|vector)")

@@ -17,6 +17,7 @@ EPOCH_RANGE_S = (1e9, 4.1e9)
 DATE = re.compile(r"\d[-/.]\d\d?[-/.]\d\d|\d[- ][a-z]{3,9}[- ]\d\d|[a-z]{3} \d\d?, \d{4}", re.I)
 DATE_OR_CLOCK = re.compile(rf".*({DATE.pattern}).*|\d\d?:\d\d.*", re.I)
 PADDED_DIGITS = re.compile(r"0\d+")
+MAX_NUMBERED_STATES = 12
 HTTP_STATUSES = set(map(float, HTTPStatus))
 
 
@@ -40,7 +41,7 @@ class Role(StrEnum):
     UNCLEAR = 'written like "1,234", where the comma may or may not be a decimal mark'
     IN_LIST = "in a list of objects, of text, or of varying length"
     BESIDE_VECTOR = "beside an embedding, which it would outweigh"
-    RARE = "empty in most records"
+    RARE = "missing from too many records"
     UNWANTED = "not in --features"
     IGNORED = "in --ignore"
 
@@ -69,6 +70,8 @@ def identifies(column: Column, keys: Sequence[bytes | None]) -> Role | None:
         return None
     if is_discrete and names.suggests(names.ID, path):
         return Role.ID
+    if not column.is_numeric and names.suggests(names.UNIT, path):
+        return Role.METADATA
     if _is_time(column):
         return Role.TIME
     if is_discrete and names.suggests(names.DATE_PART, path):
@@ -93,6 +96,8 @@ def misleads(column: Column, groupings: Sequence[Ints]) -> Role | None:
     if as_feature(column) not in (Role.NUMBER, Role.DECIMAL):
         return None
     is_named = names.suggests(names.COUNTER, path)
+    if names.suggests(names.MEASUREMENT, path) and not is_named:  # it can rise for a long time
+        return None
     is_total = envelopes.is_running_total(path)
     is_counter = is_total or behaviour.is_counter(column.numbers, groupings, is_named)
     return Role.COUNTER if is_counter else None
@@ -111,12 +116,15 @@ def _is_time(column: Column) -> bool:
     if column.is_whole and names.suggests(names.STAMP, column.path) and column.known.max() > 1e4:
         return True
     is_epoch = not np.isnan(epoch_seconds(float(np.median(column.known))))
-    return is_epoch and names.suggests(names.TIME, column.path)
+    return is_epoch and (names.suggests(names.TIME, column.path) or behaviour.creeps(column.known))
 
 
 def _is_code(column: Column) -> bool:
     if names.suggests(names.CODE, column.path):
-        return not names.suggests(names.OWNER_NAME, column.path)
+        # A bridge may put any reading in a field named `state`.
+        is_reading = column.is_whole and names.suggests(names.STATE, column.path)
+        is_few = not is_reading or len(set(column.known)) <= MAX_NUMBERED_STATES
+        return is_few and not names.suggests(names.OWNER_NAME, column.path)
     values = set(column.known.tolist())
     return 200 in values and values <= HTTP_STATUSES and any(value % 100 for value in values)
 

@@ -47,7 +47,10 @@ def is_scaled_decimal(value: Any) -> bool:
 
 def decimal_of(text: str, scale: int) -> float | None:
     """Kafka Connect's decimal: a big-endian two's-complement integer in base64."""
-    digits = _from_base64(text)
+    return scaled(_from_base64(text), scale)
+
+
+def scaled(digits: bytes | None, scale: int) -> float | None:
     if not digits or len(digits) > 64 or abs(scale) > MAX_DECIMAL_SCALE:
         return None
     return float(f"{int.from_bytes(digits, signed=True)}e{-scale}")

@@ -1,48 +1,57 @@
 """The pipeline, run over a file's batches."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
+from processor.drift.monitor import Monitor
+from processor.drift.view import DriftView
 from processor.errors import UserError
 from processor.files.start import Rejections, read_ahead
 from processor.formats.decoder import Decoder
-from processor.formats.output import ALL, Output
+from processor.formats.output import Output
 from processor.formats.records import Batch
 from processor.model.model import Model, Snapshot
-from processor.model.recipe import Recipe
 from processor.model.resume import Known
 from processor.pipeline import Pipeline
+from processor.report import Commit, Report, Tally
+from processor.settings import LabelSettings
 
 log = logging.getLogger(__name__)
 
 
 def cluster(
     batches: Iterator[Batch],
-    recipe: Recipe,
+    settings: LabelSettings,
     out: BinaryIO,
-    announce: Callable[[Sequence[object]], None],
+    observe: Callable[[Report], None],
     known: Known | None = None,
-    carry: tuple[str, ...] = ALL,
 ) -> Snapshot:
-    """Write one JSON line for each good record, and log the others."""
-    model, rejections, decoder = Model(recipe), Rejections(), Decoder(recipe, Output(carry))
+    """Write one JSON line for each good record, and log the others. Reports after each batch."""
+    recipe, rejections = settings.recipe, Rejections()
+    model, decoder, tally = Model(recipe), Decoder(recipe, Output(settings.carry)), Tally()
     if known:
-        announce(model.resume(known))
+        tally.events += model.resume(known)
     else:
         opening, batches = read_ahead(batches, recipe, decoder, rejections)
-        announce(opening.warm_up(model, opening.choose(is_final=True)))
-    pipeline = Pipeline(model, decoder)
+        tally.events += opening.warm_up(model, opening.choose(is_final=True))
+    monitor = Monitor(model, settings.baseline)
+    pipeline = Pipeline(monitor, decoder, settings.device_field)
     for batch in batches:
         for result in pipeline.process(batch):
             out.write(b"\n".join([*result.outputs, b""]))
             rejections.note(result.batch, result.rejected)
-            announce(result.events)
+            tally.add(result)
             if model.is_review_due:
-                announce(model.review())
-    if not model.records:
+                tally.events += model.review()
+            tally.events += monitor.tend([0])
+        observe(Report(model=model.snapshot(), drift=DriftView.of(monitor), commit=Commit(tally)))
+        tally = Tally()
+    tally.events += monitor.tend([0], can_wait=False)
+    observe(
+        report := Report(model=model.snapshot(), drift=DriftView.of(monitor), commit=Commit(tally))
+    )
+    if not model.records or not report.model:
         raise UserError(f"No record has the model's features: {rejections}.")
     log.info("%d records labelled, %s", model.records, rejections)
-    snapshot = model.snapshot()
-    assert snapshot
-    return snapshot
+    return report.model

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from processor.errors import UserError
 from processor.features.account import describe
 from processor.features.layout import Layout
 from processor.files.start import Rejections, read_ahead
@@ -37,8 +36,6 @@ def load(batches: Iterator[Batch], recipe: Recipe) -> Table:
         records, _, rejected = decoder.decode(batch, layout)
         parts.append(records.rows)
         rejections.note(batch, rejected)
-    if not any(map(len, parts)):
-        raise UserError(f"No record has half of these features:\n{describe(choice)}")
     rows = project(np.concatenate(parts), recipe.order)
     weights = np.ones(len(rows))
     space = Space.of(rows, weights, layout, recipe)

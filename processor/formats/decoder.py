@@ -13,7 +13,7 @@ from processor.features.layout import Layout
 from processor.features.wishes import Wishes
 from processor.formats.catalogue import REGISTRY, Catalogue, Registry, is_special_json
 from processor.formats.extractor import Extractor
-from processor.formats.output import Output
+from processor.formats.output import Output, size_of
 from processor.formats.packed import PACKED
 from processor.formats.parts import TOO_LONG, Part, parts_of
 from processor.formats.records import (
@@ -31,6 +31,9 @@ from processor.formats.records import (
 
 UNKNOWN_FORMAT = Rejection(
     Reason.UNREADABLE, "not JSON, Influx line protocol, CSV or packed floats"
+)
+TOO_MUCH_TO_COPY = Rejection(
+    Reason.TOO_LARGE, f"with its key and headers on each record, over {MAX_MESSAGE_BYTES} bytes"
 )
 NEEDS_REGISTRY = Rejection(Reason.UNREADABLE, "it needs --schema-registry")
 NEEDS_FORMAT = Rejection(Reason.UNREADABLE, "packed floats need --format beside --model")
@@ -96,6 +99,8 @@ class Decoder:
         found = []
         for position in positions:
             parts = self._parts(batch, position, format_name)
+            if len(parts) > 1 and len(parts) * _size_beside(batch, position) > MAX_MESSAGE_BYTES:
+                parts = [Part(batch.values[position], rejection=TOO_MUCH_TO_COPY)]
             for index, (source, input_, text, rejection) in enumerate(parts):
                 if len(parts) == 1:
                     index, source = ALONE, batch.values[position]
@@ -133,6 +138,10 @@ class Decoder:
 def _rejected(records: Records, at: int, rejection: Rejection) -> Rejected:
     position, index = int(records.positions[at]), int(records.indexes[at])
     return Rejected(position, index, records.sources[at], rejection)
+
+
+def _size_beside(batch: Batch, position: int) -> int:
+    return size_of(batch.keys[position], batch.headers[position]) if batch.headers else 0
 
 
 def _too_long(values: list[bytes]) -> dict[int, Rejection]:

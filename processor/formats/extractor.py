@@ -41,6 +41,7 @@ class Extractor:
         usual = [number.usual or (-MAX_MAGNITUDE, MAX_MAGNITUDE) for number in layout.numbers]
         self._lows, self._highs = np.array(usual).reshape(-1, 2).T.copy()
         self._base64_columns = [at for at, number in enumerate(layout.numbers) if number.base64]
+        self._zero_columns = [at for at, n in enumerate(layout.numbers) if n.absent_is_zero]
         self._placeholders_seen = {
             (at, value) for at, number in enumerate(layout.numbers) for value in number.placeholders
         }
@@ -74,6 +75,8 @@ class Extractor:
             rejections |= self._read_array(cells, path, length, numbers)
         rejections |= self._blank_placeholders(numbers)
         self._read_categories(cells, rows)
+        if self._zero_columns:
+            self._put_back_zeros(cells, numbers)
         rejections = self._too_sparse(cells, numbers) | rejections | self._skips.find(texts, cells)
 
         is_good = cells.is_read.copy()
@@ -144,6 +147,12 @@ class Extractor:
             by_token = {t: by_value.get(category_of(read_token(t)) or "", -1) for t in set(tokens)}
             found = np.fromiter(map(by_token.__getitem__, tokens), np.int64, len(tokens))
             rows[found >= 0, found[found >= 0]] = 1
+
+    def _put_back_zeros(self, cells: Cells, numbers: Floats) -> None:
+        """Only in records that have some reading: others are of another kind."""
+        is_absent = cells.spans[:, self._zero_columns, 1] == 0
+        is_absent[is_absent.all(axis=1)] = False
+        numbers[:, self._zero_columns] = np.where(is_absent, 0, numbers[:, self._zero_columns])
 
     def _too_sparse(self, cells: Cells, numbers: Floats) -> Rejections:
         wanted, count = len(self.layout.paths), numbers.shape[1]

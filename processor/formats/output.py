@@ -10,8 +10,8 @@ import msgspec
 from msgspec import UNSET, Meta, Raw, UnsetType
 
 from processor.arrays import Ints
-from processor.features.paths import Path, spellings
-from processor.formats.json_scan import Scanner
+from processor.features.paths import spellings
+from processor.formats.picker import Picker
 from processor.formats.records import ALONE, Batch, Headers, Reason, Records, Rejection, pick
 from processor.model.model import Assignments
 
@@ -55,10 +55,8 @@ class Output:
             return records.sources
         if self.carry in (ALL, NOTHING):
             return records.inputs if self.carry == ALL else [b""] * len(records)
-        places, scanner = self._carried
-        cells = scanner.scan(records.texts)
         keys = [_encode(name) + b":" for name in self.carry]
-        columns = [cells.first_tokens(paths) for paths in places]
+        columns = self._carried.tokens(records.texts)
         members = (
             [key + (token or b"null") for token in tokens]
             for key, tokens in zip(keys, columns, strict=True)
@@ -109,9 +107,8 @@ class Output:
         return list(map(_encode, labels)), None
 
     @cached_property
-    def _carried(self) -> tuple[list[list[Path]], Scanner]:
-        places = [list(spellings(name)) for name in self.carry]
-        return places, Scanner([path for paths in places for path in paths])
+    def _carried(self) -> Picker:
+        return Picker(map(spellings, self.carry))
 
 
 def size_of(key: bytes | None, headers: Headers | None) -> int:

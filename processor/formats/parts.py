@@ -69,14 +69,21 @@ def _items_in(record: Any) -> tuple[list[Any], dict[str, Any]]:
     if not isinstance(record, dict):
         return record if _holds(record, dict | list) else [], {}
     lists = [name for name, value in record.items() if type(value) is list and _holds(value, dict)]
-    if not lists:
+    # Under any other name, or beside a reading, it is a detail, as the lines of an order are.
+    named = [name for name in lists if name.lower() in LISTS_OF_RECORDS or len(record) == 1]
+    if not named or _has_reading(record):
         return [], {}
-    shared = {name: value for name, value in record.items() if not isinstance(value, dict | list)}
-    named = [name for name in lists if name.lower() in LISTS_OF_RECORDS]
-    # Under any other name it may be a detail, as the lines of an order are.
-    if named or len(record) == 1:
-        return record[(named or lists)[0]], shared
-    return [], {}
+    items, shared = (
+        record[named[0]],
+        {key: value for key, value in record.items() if key != named[0]},
+    )
+    return [{"data": item} for item in items] if "specversion" in record else items, shared
+
+
+def _has_reading(record: dict[str, Any]) -> bool:
+    nested = (inner for value in record.values() if type(value) is dict for inner in value.values())
+    # One that large is a time.
+    return any(type(value) is float and value < 1e9 for value in (*record.values(), *nested))
 
 
 def _holds(value: Any, kind: Any) -> bool:

@@ -6,7 +6,7 @@ import time
 from confluent_kafka import OFFSET_BEGINNING, TopicPartition
 from confluent_kafka.admin import AdminClient, OffsetSpec
 
-from processor.errors import UserError
+from processor.errors import TooEarlyError, UserError
 from processor.features.choice import Choice
 from processor.features.layout import Layout
 from processor.kafka import clients, offsets
@@ -24,6 +24,7 @@ READ_S = 1.0
 # How often to look while the leader's own partitions are quiet.
 IDLE_LOOK_S = 0.5
 GROWTH_BETWEEN_CHOICES = 1.25
+FEW_RECORDS = 100
 
 
 class Lookahead:
@@ -51,14 +52,18 @@ class Lookahead:
         if not (self.is_done or (has_settled and has_grown)):
             return None
         self._records_used = len(self.opening)
-        if not current:
-            return self.opening.choose(is_final=self.is_done)
         try:
-            choice = self.opening.choose(is_final=False, current=current)
-        except UserError as doubt:  # stopping now would only lead to the same doubt at each start
-            log.warning("The features stay as they are. %s", doubt)
+            choice = self.opening.choose(self.is_done and not current, current)
+        except UserError as doubt:
+            is_young = not self.is_done and len(self.opening) < FEW_RECORDS
+            # With a model, stopping would only lead to the same doubt at each start.
+            if not (current or (is_young and isinstance(doubt, TooEarlyError))):
+                raise
+            log.warning(
+                "%s. %s", "The features stay" if current else "Waiting for more records", doubt
+            )
             return None
-        return None if self.opening.reads_alike(choice.layout, current) else choice
+        return None if current and self.opening.reads_alike(choice.layout, current) else choice
 
     def catch_up(self) -> bool:
         """Read for up to READ_S. Says whether the opening now has all that there is for it."""

@@ -10,7 +10,7 @@ import statistics
 from collections.abc import Callable
 from typing import NamedTuple
 
-from processor.model.recipe import HalfLife
+from processor.model.recipe import Span
 
 TICKS_IN_HALF_LIFE = 8
 MIN_HALF_LIFE_RECORDS_PER_CLUSTER = 100
@@ -28,7 +28,7 @@ class Clock(NamedTuple):
     looks_s: tuple[float, ...] = ()
 
     def run(
-        self, half_life: HalfLife, k: int, records: range, time_s: Callable[[int], float]
+        self, half_life: Span, k: int, records: range, time_s: Callable[[int], float]
     ) -> tuple["Clock", int]:
         """Pass the records with these numbers, but stop after a tick. Returns how many passed.
 

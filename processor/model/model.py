@@ -16,6 +16,7 @@ from processor.model.ids import Event
 from processor.model.recipe import Recipe
 from processor.model.resume import Known, resume
 from processor.model.sample import Piece, Sample
+from processor.model.schedule import MAX_USUAL_PAUSE
 from processor.model.shard import Shard
 
 
@@ -172,6 +173,13 @@ class Model:
             or self.recipe != self.generation.recipe
             or self._has_outlived_warm_up()
         ) and bool(self.sample)
+
+    @property
+    def is_review_near(self) -> bool:
+        """Whether cost calls for one, which only the pause after the last one holds up."""
+        review = self.current.review
+        is_strained = self._strain() >= review.strain_limit and self._may_review()
+        return is_strained and review.earliest - self.records <= MAX_USUAL_PAUSE
 
     def review(self) -> list[Event]:
         """Search the sample, and adopt the outcome. May take seconds on a large model."""

@@ -15,8 +15,8 @@ _NUMBER = r"(\d+(?:\.\d+)?)"
 
 
 @dataclass(frozen=True)
-class HalfLife:
-    """In event time, in records, or, with neither, never."""
+class Span:
+    """In event time, in records, or, with neither, endless."""
 
     seconds: float = 0
     records: float = 0
@@ -31,14 +31,16 @@ def parse_distance(text: str) -> float:
     raise ValueError("the distance is euclidean, manhattan, cosine, or minkowski:P with P ≥ 1")
 
 
-def parse_half_life(text: str) -> HalfLife:
+def parse_span(text: str) -> Span:
     if text == "off":
-        return HalfLife()
+        return Span()
     match = re.fullmatch(rf"{_NUMBER} ?(records|[smhdw])", text)
     if not match or not float(match[1]):
-        raise ValueError("the half-life is a time (90s, 30m, 12h, 7d, 2w), 5000records, or off")
+        raise ValueError(
+            "a half-life or a baseline is a time (90s, 30m, 12h, 7d, 2w), 5000records, or off"
+        )
     amount, unit = float(match[1]), match[2]
-    return HalfLife(records=amount) if unit == "records" else HalfLife(amount * _UNITS_S[unit])
+    return Span(records=amount) if unit == "records" else Span(amount * _UNITS_S[unit])
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Recipe(Wishes):
         if self.scale not in ("auto", "none") or self.algorithm not in ("repair", "textbook"):
             raise ValueError("the scale is auto or none, and the algorithm repair or textbook")
         parse_distance(self.distance)
-        parse_half_life(self.half_life)
+        parse_span(self.half_life)
         if self.is_textbook and self.k is None:
             raise ValueError("the textbook algorithm needs a number of clusters")
         if self.learning_rate and not self.is_textbook:
@@ -76,8 +78,8 @@ class Recipe(Wishes):
         return self.algorithm == "textbook"
 
     @property
-    def forgetting(self) -> HalfLife:
-        return HalfLife() if self.is_textbook else parse_half_life(self.half_life)
+    def forgetting(self) -> Span:
+        return Span() if self.is_textbook else parse_span(self.half_life)
 
     def conflict_with(self, stored: "Recipe") -> str | None:
         """The first choice that a model made with `stored` cannot change to, if there is one."""

@@ -14,7 +14,6 @@ from processor.model.shard import Shard
 FORMAT = 1
 GENERATIONS_KEPT = 20
 
-Part = Generation | Shard | Piece
 Parts = tuple[Generation | None, dict[int, Shard], list[Piece]]
 T = TypeVar("T")
 
@@ -35,17 +34,17 @@ def generation_name(generation: Generation) -> str:
     return f"generation/{generation.number % GENERATIONS_KEPT}"
 
 
-def writer_of(name: str) -> int:
-    """The input partition whose owner writes this value."""
-    kind, number, *_ = name.split("/")
-    return 0 if kind == "generation" else int(number)
+def writer_of(name: str) -> int | None:
+    """The input partition whose owner writes this value. None for an operator's request."""
+    kind, *numbers = name.split("/")
+    return 0 if kind == "generation" else int(numbers[0]) if numbers else None
 
 
 def shard_name(partition: int) -> str:
     return f"shard/{partition}"
 
 
-def encode(part: Part, source: str) -> bytes:
+def encode(part: object, source: str) -> bytes:
     body = msgspec.msgpack.encode(part, enc_hook=_encode_array)
     return msgspec.msgpack.encode(_Envelope(FORMAT, source, msgspec.Raw(body)))
 
@@ -56,15 +55,15 @@ def decode(values: dict[str, bytes], source: str | None) -> Parts:
     for name, value in values.items():
         kind, _, number = name.partition("/")
         if kind == "generation":
-            generations.append(_decode(value, Generation, source))
+            generations.append(decode_one(value, Generation, source))
         elif kind == "shard":
-            shards[int(number)] = _decode(value, Shard, source)
+            shards[int(number)] = decode_one(value, Shard, source)
         elif kind == "sample":
-            pieces.append(_decode(value, Piece, source))
+            pieces.append(decode_one(value, Piece, source))
     return max(generations, key=lambda generation: generation.version, default=None), shards, pieces
 
 
-def _decode(value: bytes, kind: type[T], source: str | None) -> T:
+def decode_one(value: bytes, kind: type[T], source: str | None) -> T:
     version = msgspec.msgpack.decode(value, type=_Header).format
     if version > FORMAT:
         raise UserError(

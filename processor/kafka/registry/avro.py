@@ -9,11 +9,12 @@ from confluent_kafka.schema_registry.serde import SchemaId
 from fastavro import _read_common
 from fastavro.read import LOGICAL_READERS
 
-from processor.kafka.registry.decoding import Frame, decimal, or_none
+from processor.features.values import scaled
+from processor.kafka.registry.decoding import Frame, or_none
 
 
-def _avro_decimal(unscaled: Any, writer_schema: Any, _reader_schema: Any) -> float:
-    return decimal(unscaled, writer_schema.get("scale", 0))
+def _avro_decimal(unscaled: Any, writer_schema: Any, _reader_schema: Any) -> float | None:
+    return scaled(unscaled, writer_schema.get("scale", 0))
 
 
 # fastavro has these settings only for the whole process.

@@ -35,11 +35,6 @@ def unframed(body: bytes, _context: Any, _schema_id: Any) -> BytesIO:
     return BytesIO(body)
 
 
-def decimal(unscaled: bytes, scale: int) -> float:
-    # Python refuses an integer of thousands of digits here, where Decimal would take minutes.
-    return float(f"{int.from_bytes(unscaled, signed=True)}e{-scale}")
-
-
 def or_none(convert: Callable[..., Any]) -> Callable[..., Any]:
     """A time past the year 9999, say, is no reason to lose the record's other fields."""
 

@@ -13,7 +13,8 @@ from google.protobuf import descriptor_pool
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.protobuf.message_factory import GetMessageClass
 
-from processor.kafka.registry.decoding import Frame, decimal, or_none, unframed
+from processor.features.values import scaled
+from processor.kafka.registry.decoding import Frame, or_none, unframed
 
 MAX_FRAME_BYTES = 128  # the time to parse a varint grows with the square of its length
 
@@ -97,7 +98,7 @@ def _message_converter(descriptor: Any) -> Callable[[Any], Any]:
         case "wrappers.proto" | "struct.proto":  # each is a box around one value
             return lambda message: next(iter(as_dict(message).values()), None)
     if descriptor.full_name == "confluent.type.Decimal":
-        return lambda message: decimal(message.value, message.scale)
+        return lambda message: scaled(message.value, message.scale)
     return as_dict
 
 

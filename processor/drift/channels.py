@@ -1,0 +1,104 @@
+"""What is watched: a running mean, or level, for each channel, and how far it may stray.
+
+Sensor noise persists, and so do the phases of a day, so tests that assume independent records
+raise alarms without end. Here each channel's band follows from its own spread and persistence in
+the baseline, and is never narrower than an effect that would be worth a look.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from processor.arrays import Floats, Ints
+from processor.drift.draft import LAGS, Draft
+from processor.drift.reference import Reference
+
+Signal = Literal["cost", "missing", "stuck", "outliers", "shares", "device"]
+
+# The records that a level remembers. Outliers are rare, so it takes more to measure their rate.
+MEMORY, OUTLIER_MEMORY = 400, 1500
+MAX_COST = 36.0  # six standard deviations: wild readings count as no more
+NARROWEST: dict[Signal, float] = {
+    "cost": 1.0,
+    "missing": 0.2,
+    "stuck": 0.5,
+    "outliers": 0.012,
+    "shares": 0.3,
+}
+# Of a level from passing noise, whose tail is long; and of the part that does not pass.
+NOISE_DEVIATIONS, LASTING_DEVIATIONS = 9.0, 4.0
+STANDARD_ERRORS = 2.5
+
+
+def spans(width: int) -> dict[Signal, slice]:
+    """The first three have a channel for each feature, and the last one for each cluster."""
+    return {
+        "cost": slice(0, width),
+        "missing": slice(width, 2 * width),
+        "stuck": slice(2 * width, 3 * width),
+        "outliers": slice(3 * width, 3 * width + 1),
+        "shares": slice(3 * width + 1, None),
+    }
+
+
+def name_of(channel: int, width: int) -> tuple[Signal, int]:
+    """Its signal, and its feature or cluster."""
+    signal, span = [(s, span) for s, span in spans(width).items() if span.start <= channel][-1]
+    return signal, channel - span.start
+
+
+@dataclass(frozen=True)
+class Bands:
+    """By channel."""
+
+    usual: Floats
+    widths: Floats
+
+
+def calibrate(draft: Draft, reference: Reference) -> Bands:
+    labels, costs = reference.measure(draft.rows)
+    width, at = costs.shape[1], spans(costs.shape[1])
+    values = np.column_stack(
+        [
+            np.nan_to_num(np.minimum(costs, MAX_COST), nan=1.0),
+            np.isnan(costs),
+            draft.repeats,
+            np.nansum(costs, axis=1) > reference.far,
+            labels[:, None] == np.arange(len(reference.ids)),
+        ]
+    )
+    usual, variances = values.mean(axis=0), values.var(axis=0)
+    memories = np.full(len(usual), MEMORY)
+    memories[at["outliers"]] = OUTLIER_MEMORY
+
+    short, pairs = _correlations(values, draft.numbers, LAGS[0])
+    # Signed scores show the same persistence as their squares, with less noise.
+    scores = np.nan_to_num(reference.scores(draft.rows, labels)).clip(-6, 6)
+    short[:width] = np.maximum(short[:width], _correlations(scores, draft.numbers, LAGS[0])[0] ** 2)
+    is_real = short > STANDARD_ERRORS / np.sqrt(max(pairs, 1))
+    runs = np.where(is_real, 2 * LAGS[0] / -np.log(short.clip(1e-9, 0.999)), 1).clip(
+        1, 2 * memories
+    )
+    independent = np.minimum(len(values), draft.seen / runs).clip(1)
+    noise = np.sqrt(variances * (runs / (2 * memories) + 1 / independent))
+
+    long, pairs = _correlations(values, draft.numbers, LAGS[1])
+    lasting = (long - STANDARD_ERRORS / np.sqrt(np.minimum(max(pairs, 1), independent))).clip(0)
+
+    widths = NOISE_DEVIATIONS * noise
+    for signal, span in at.items():
+        widths[span] = widths[span].clip(NARROWEST[signal])
+    widths += LASTING_DEVIATIONS * np.sqrt(variances * lasting)
+    # A cluster that this partition has not shown may be as usual as those that it has.
+    widths[at["cost"]] += (1 - usual[at["cost"]]).clip(0)
+    widths[at["shares"]] = widths[at["shares"]].max()
+    return Bands(usual, widths)
+
+
+def _correlations(values: Floats, numbers: Ints, lag: int) -> tuple[Floats, int]:
+    """Of each column with itself `lag` records later, and how many pairs showed it."""
+    _, earlier, later = np.intersect1d(numbers + lag, numbers, True, return_indices=True)
+    centred = values - values.mean(axis=0)
+    products = np.einsum("ij,ij->j", centred[earlier], centred[later]) / max(len(later), 1)
+    return products / centred.var(axis=0).clip(1e-12), len(later)

@@ -1,0 +1,109 @@
+"""Each device's cost in each feature, in a table of fixed size.
+
+A device is known by a hash of its name, and may sit in any of a few slots. A stranger wears down
+the least regular of their holders before it gets a slot, so a flood of new keys displaces nobody
+who reports often.
+"""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from processor.arrays import Floats, Ints
+from processor.compiled import inlined, kernel
+from processor.drift.channels import MAX_COST
+from processor.drift.draft import Round
+
+Singles = NDArray[np.float32]
+
+MAX_DEVICES, MAX_CELLS = 16_384, 2**18  # over all partitions, but each gets at least an eighth
+WAYS = 8
+MEMORY = 32  # of a device's own records
+# Its noise may persist in a way that the mixed stream does not show, so the limit is high.
+LOWEST_LIMIT, LIMIT_OVER_STREAMS, LIMIT_OVER_OWN = 12.0, 4.0, 3.0
+CALM = 0.2  # of the limit
+MAX_STANDING = 64
+TAG, STANDING, IS_RAISED = range(3)
+LEVEL, USUAL = range(2)
+NOTHING, CLEARED = -1, -2
+
+
+@dataclass
+class Devices:
+    round: Round
+    slots: Ints  # (n, 3)
+    costs: Singles  # (2, n, d) each one's level, and that when the baseline was complete
+
+    @classmethod
+    def empty(cls, round_: Round, width: int, partitions: int) -> "Devices":
+        count = max(8, min(MAX_DEVICES, MAX_CELLS // width) // min(partitions, 8) // WAYS) * WAYS
+        return cls(round_, np.zeros((count, 3), np.int64), np.zeros((2, count, width), np.float32))
+
+    def settle(self) -> None:
+        """A device that was always unlike the others has not drifted."""
+        self.costs[USUAL] = self.costs[LEVEL]
+
+    def run(
+        self, tags: Ints, costs: Floats, discounts: Floats, limits: Floats, is_armed: bool
+    ) -> tuple[int, int]:
+        """Take records until a device is raised or cleared. Returns how many, and for the last:
+        the feature that raised it, or CLEARED, or NOTHING."""
+        return _run(tags, costs, discounts, limits, is_armed, self.slots, self.costs)
+
+
+def tags_of(names: Sequence[bytes | None]) -> Ints:
+    """0 for a record that has none."""
+    known = names if all(names) else [name or b"" for name in names]
+    return np.fromiter(map(zlib.crc32, known), np.int64, len(names))  # type: ignore[arg-type]
+
+
+@kernel
+def _run(
+    tags: Ints,
+    costs: Floats,
+    discounts: Floats,
+    limits: Floats,
+    is_armed: bool,
+    slots: Ints,
+    table: Singles,
+) -> tuple[int, int]:
+    for i in range(len(tags)):
+        slot = _slot_of(tags[i], slots, table) if tags[i] else -1
+        if slot < 0:
+            continue
+        worst, highest = 0, 0.0
+        for f in range(costs.shape[1]):
+            level, cost = table[LEVEL, slot, f], costs[i, f]
+            if cost == cost:
+                level += (min(cost, MAX_COST) * discounts[f] + 1e-9 - level) / MEMORY
+                table[LEVEL, slot, f] = level
+            limit = max(limits[f], LIMIT_OVER_OWN * table[USUAL, slot, f])
+            if level > highest * limit:
+                worst, highest = f, level / limit
+        is_raised = slots[slot, IS_RAISED]
+        if is_armed and (highest < CALM if is_raised else highest > 1):
+            slots[slot, IS_RAISED] = not is_raised
+            return i + 1, CLEARED if is_raised else worst
+    return len(tags), NOTHING
+
+
+@inlined
+def _slot_of(tag: int, slots: Ints, table: Singles) -> int:
+    first = (tag * 40_503 >> 8) % (len(slots) // WAYS) * WAYS
+    weakest = first
+    for slot in range(first, first + WAYS):
+        if slots[slot, TAG] == tag:
+            slots[slot, STANDING] = min(slots[slot, STANDING] + 2, MAX_STANDING)
+            return slot
+        if slots[slot, STANDING] < slots[weakest, STANDING]:
+            weakest = slot
+    if slots[weakest, STANDING] > 1:
+        slots[weakest, STANDING] -= 1
+        return -1
+    slots[weakest, TAG], slots[weakest, STANDING], slots[weakest, IS_RAISED] = tag, 1, 0
+    for f in range(table.shape[2]):
+        table[LEVEL, weakest, f], table[USUAL, weakest, f] = 1.0, 0.0
+    return weakest

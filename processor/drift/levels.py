@@ -1,0 +1,102 @@
+"""The levels of one partition, moved record by record. Compiled."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from processor.arrays import Bools, Floats, Ints
+from processor.compiled import inlined, kernel
+from processor.drift.channels import MAX_COST, MEMORY, OUTLIER_MEMORY, Bands
+
+STEP = 10  # records between updates
+CALM = 0.35  # of a band's width
+HOLD = 1000  # calm records before a raised channel is cleared
+PENDING, LEVEL = range(2)
+LAST_CALM, LAST_RESTLESS = range(2)
+
+
+@dataclass
+class Levels:
+    bands: Bands
+    sums: Floats  # (2, channels) the sum over the step so far, and the level
+    marks: Ints  # (2, channels) the record at which it was last calm, and last not
+    is_raised: Bools
+
+    @classmethod
+    def start(cls, bands: Bands, seen: int) -> "Levels":
+        count = len(bands.usual)
+        sums = np.stack([bands.usual * (seen % STEP), bands.usual])
+        return cls(bands, sums, np.full((2, count), seen), np.zeros(count, bool))
+
+    @property
+    def now(self) -> Floats:
+        levels: Floats = self.sums[LEVEL]
+        return levels
+
+    def run(
+        self, labels: Ints, costs: Floats, repeats: Bools, seen: int, far: float, is_armed: bool
+    ) -> tuple[int, Ints]:
+        """Take records until some channels are to be raised or cleared. Returns both."""
+        usual, widths, is_due = self.bands.usual, self.bands.widths, np.zeros_like(self.is_raised)
+        state = (self.sums, self.marks, self.is_raised, is_due)
+        taken = _run(labels, costs, repeats, seen, far, is_armed, usual, widths, *state)
+        return taken, np.flatnonzero(is_due)
+
+
+@kernel
+def _run(
+    labels: Ints,
+    costs: Floats,
+    repeats: Bools,
+    seen: int,
+    far: float,
+    is_armed: bool,
+    usual: Floats,
+    widths: Floats,
+    sums: Floats,
+    marks: Ints,
+    is_raised: Bools,
+    is_due: Bools,
+) -> int:
+    width, pending = costs.shape[1], sums[PENDING]
+    for i in range(len(costs)):
+        total = 0.0
+        for f in range(width):
+            cost, is_missing = costs[i, f], costs[i, f] != costs[i, f]
+            pending[f] += usual[f] if is_missing else min(cost, MAX_COST)
+            pending[width + f] += is_missing
+            pending[2 * width + f] += repeats[i, f]
+            # What is known to have moved must not hide outliers in the other features.
+            total += 0.0 if is_missing or is_raised[f] else cost
+        pending[3 * width] += total > far
+        pending[3 * width + 1 + labels[i]] += 1
+        if (seen + i + 1) % STEP == 0:
+            any_due = _step(seen + i + 1, 3 * width, usual, widths, sums, marks, is_raised, is_due)
+            if any_due and is_armed:
+                return i + 1
+    is_due[:] = False
+    return len(costs)
+
+
+@inlined
+def _step(
+    seen: int,
+    outliers: int,  # that channel; those after it are shares, which may also fall
+    usual: Floats,
+    widths: Floats,
+    sums: Floats,
+    marks: Ints,
+    is_raised: Bools,
+    is_due: Bools,
+) -> bool:
+    any_due = False
+    for c in range(len(usual)):
+        rate = 1 / OUTLIER_MEMORY if c == outliers else 1 / MEMORY
+        # The tiny addend keeps a fading level out of the slow subnormal numbers.
+        level = sums[LEVEL, c] + rate * (sums[PENDING, c] - STEP * sums[LEVEL, c]) + 1e-30
+        sums[LEVEL, c], sums[PENDING, c] = level, 0.0
+        excess = abs(level - usual[c]) if c > outliers else level - usual[c]
+        marks[LAST_RESTLESS if excess > CALM * widths[c] else LAST_CALM, c] = seen
+        is_due[c] = seen - marks[LAST_RESTLESS, c] >= HOLD if is_raised[c] else excess > widths[c]
+        any_due |= is_due[c]
+    return any_due

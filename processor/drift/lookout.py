@@ -1,0 +1,150 @@
+"""Runs one partition's records past its draft, its levels and its devices."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+
+import numpy as np
+
+from processor.arrays import Bools, Floats, Ints
+from processor.drift import devices
+from processor.drift.channels import Signal, calibrate, name_of
+from processor.drift.devices import Devices
+from processor.drift.draft import Draft
+from processor.drift.explain import explain
+from processor.drift.recent import Recent
+from processor.drift.reference import Reference
+from processor.drift.watch import Finding, Watch
+
+# A finding ends on a multiple of this, so that batching changes nothing.
+REST = 500
+MAX_DEVICES_IN_FINDING = 100
+
+
+@dataclass(frozen=True)
+class Passing:
+    """Consecutive records of a partition."""
+
+    rows: Floats
+    devices: Sequence[bytes | None]  # one for each row
+    first: int  # the model's count of records before the first
+    time_s: Callable[[int], float]  # of the record with this count before it, or NaN
+
+    def __getitem__(self, span: slice) -> "Passing":
+        return Passing(self.rows[span], self.devices[span], self.first + span.start, self.time_s)
+
+
+@dataclass
+class Lookout:
+    draft: Draft
+    watch: Watch
+    recent: Recent
+    partitions: int
+    devices: Devices | None = None
+    news: set[str] = field(default_factory=set)  # which of "draft" and "devices" cannot wait
+
+    def take(
+        self, passing: Passing, reference: Reference | None, is_armed: bool, hold_s: float
+    ) -> None:
+        watch, repeats = self.watch, self.watch.repeats(passing.rows)
+        if not self.draft.is_complete:
+            self.draft.add(passing.rows, repeats, watch.seen, self.partitions)
+        if reference and len(self.draft.rows):
+            self._calibrate(reference, is_armed)
+            self._follow(passing, repeats, reference, hold_s)
+        else:
+            self.recent.add(passing.rows, passing.devices)
+            watch.seen += len(passing.rows)
+
+    def _calibrate(self, reference: Reference, is_armed: bool) -> None:
+        watch = self.watch
+        if (watch.reference, watch.is_armed) == (reference.number, is_armed):
+            return
+        if is_armed and not watch.is_armed and self.devices:
+            self.devices.settle()
+            self.news.add("devices")
+        watch.use(calibrate(self.draft, reference), reference.number, is_armed)
+
+    def _follow(
+        self, passing: Passing, repeats: Bools, reference: Reference, hold_s: float
+    ) -> None:
+        watch, levels = self.watch, self.watch.levels
+        assert levels
+        labels, costs = reference.measure(passing.rows)
+        tags = devices.tags_of(passing.devices) if any(passing.devices) else None
+        start, size = 0, len(costs)
+        while start < size:
+            stop = min(size, start + REST - watch.seen % REST) if watch.open_findings else size
+            span = slice(start, stop)
+            taken, due = levels.run(
+                labels[span], costs[span], repeats[span], watch.seen, reference.far, watch.is_armed
+            )
+            stop = start + taken
+            while start < stop:
+                taken, verdict = stop - start, devices.NOTHING
+                if tags is not None:
+                    taken, verdict = self._run_devices(tags[start:stop], costs[start:stop])
+                self.recent.add(
+                    passing.rows[start : start + taken], passing.devices[start : start + taken]
+                )
+                start, watch.seen = start + taken, watch.seen + taken
+                if verdict != devices.NOTHING:
+                    self._turn_device(passing, start - 1, verdict, reference)
+            self._turn_channels(passing, stop - 1, due.tolist(), reference)
+            if watch.seen % REST == 0 and watch.open_findings:
+                records = passing.first + stop
+                watch.end_calm_findings(records, passing.time_s(records - 1), hold_s)
+
+    def _run_devices(self, tags: Ints, costs: Floats) -> tuple[int, int]:
+        levels, width = self.watch.levels, costs.shape[1]
+        assert levels
+        self.devices = self.devices or Devices.empty(self.watch.round, width, self.partitions)
+        # What all devices share says nothing about any one.
+        is_shared = levels.is_raised[:width] | (not self.watch.is_armed)
+        discounts = 1 / np.where(is_shared, levels.now[:width].clip(1), 1)
+        highest = (levels.bands.usual + levels.bands.widths)[:width]
+        limits = (devices.LIMIT_OVER_STREAMS * highest).clip(devices.LOWEST_LIMIT)
+        return self.devices.run(tags, costs, discounts, limits, self.watch.is_armed)
+
+    def _turn_device(self, passing: Passing, at: int, feature: int, reference: Reference) -> None:
+        name, watch = passing.devices[at] or b"", self.watch
+        self.news.add("devices")
+        if feature == devices.CLEARED:
+            for finding in watch.open_findings:
+                finding.devices.discard(name)
+            return
+        known = (each for each in watch.open_findings if name in each.explanation.devices)
+        found = next(known, None) or watch.finding_for("device", feature)
+        finding = found or self._open("device", [feature], passing, at, reference, name)
+        if len(finding.devices) < MAX_DEVICES_IN_FINDING:
+            finding.devices.add(name)
+
+    def _turn_channels(
+        self, passing: Passing, at: int, due: list[int], reference: Reference
+    ) -> None:
+        watch, levels, width = self.watch, self.watch.levels, passing.rows.shape[1]
+        assert levels
+        rising = [channel for channel in due if not levels.is_raised[channel]]
+        levels.is_raised[due] = False
+        for finding in watch.open_findings if due else ():
+            finding.channels.difference_update(due)
+        for signal, group in groupby(rising, lambda channel: name_of(channel, width)[0]):
+            channels = list(group)
+            for channel in channels:
+                found = watch.finding_for(signal, channel)
+                features = channels if signal == "cost" else []
+                finding = found or self._open(signal, features, passing, at, reference)
+                watch.add_channel(finding, channel)
+
+    def _open(
+        self,
+        signal: Signal,
+        features: list[int],
+        passing: Passing,
+        at: int,
+        reference: Reference,
+        device: bytes | None = None,
+    ) -> Finding:
+        assert self.watch.levels
+        why = explain(signal, features, self.watch.levels, self.recent.last(), reference, device)
+        return self.watch.open(why, passing.first + at + 1, passing.time_s(passing.first + at))
