@@ -1,8 +1,9 @@
 PYTHON ?= python3
 PORT ?= 9092
+SEED ?= 0
 BIN := .venv/bin
 
-.PHONY: demo test lint kafka bench
+.PHONY: demo test lint kafka chaos bench bench-replicas
 
 demo: .venv/has-files
 	@$(BIN)/streammeans demo
@@ -19,8 +20,14 @@ lint: .venv/has-dev
 kafka:
 	@$(PYTHON) -m tests.support.broker $(PORT)
 
+chaos: .venv/has-dev
+	$(BIN)/python -m tests.chaos --seed $(SEED)
+
 bench: .venv/has-bench
 	$(BIN)/python -m benchmarks.service
+
+bench-replicas: .venv/has-dev
+	$(BIN)/python -m benchmarks.replicas $(PARTS)
 
 # .venv/has-NAME stands for an install of the project with the extra NAME.
 .venv/has-%: pyproject.toml

@@ -1,4 +1,4 @@
-"""A real one-node Apache Kafka on loopback. As a program, it serves `make kafka`.
+"""A real Apache Kafka on loopback. As a program, it serves `make kafka`.
 
 That path uses the standard library alone, so it needs no install.
 """
@@ -11,13 +11,16 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 VERSION = "4.4.0"
 CLUSTER_ID = "c3RyZWFtbWVhbnMtdGVzdA"
 INSTALL_HINT = "a real Kafka needs a Docker engine, or Java 17+ and Maven: install either"
 START_TIMEOUT_S = 120
+FAST_JVM = ("-Xmx1g",)
+# Starts in half the time, which counts for more where brokers come and go.
+SMALL_JVM = ("-Xmx400m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
 
 
 def free_port():
@@ -46,7 +49,10 @@ def properties(host, port, controller_port):
         "transaction.abort.timed.out.transaction.cleanup.interval.ms": 500,
         "group.initial.rebalance.delay.ms": 0,
         "group.min.session.timeout.ms": 500,
+        "group.consumer.min.session.timeout.ms": 500,
+        "group.consumer.min.heartbeat.interval.ms": 100,
         "log.cleaner.backoff.ms": 200,
+        "log.cleaner.dedupe.buffer.size": 8 * 2**20,
         "auto.create.topics.enable": "false",
     }
 
@@ -80,27 +86,94 @@ def fetch_jars():
     return jars
 
 
+class Node:
+    """A broker's process, and data that outlives it."""
+
+    def __init__(self, folder, port, settings, jvm_options):
+        self.port, self.process = port, None
+        self._config = folder / f"{port}.properties"
+        settings = settings | {"log.dirs": folder / str(port)}
+        self._config.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
+        log_level = "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"
+        self._java = ["java", *jvm_options, log_level, "-cp", f"{fetch_jars()}/*"]
+        storage = ["kafka.tools.StorageTool", "format", f"--cluster-id={CLUSTER_ID}"]
+        subprocess.run(
+            [*self._java, *storage, "--config", self._config], check=True, stdout=subprocess.DEVNULL
+        )
+
+    def start(self):
+        self.process = subprocess.Popen([*self._java, "kafka.Kafka", self._config])
+
+    def wait_until_listening(self):
+        deadline = time.monotonic() + START_TIMEOUT_S
+        while not is_listening(self.port):
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError("Kafka did not start; its own output says why")
+            time.sleep(0.1)
+
+    def stop(self):
+        self.process.terminate()
+        self.process.wait(START_TIMEOUT_S)
+
+    def kill(self):
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+
+    @contextmanager
+    def frozen(self):
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+
+
+class Cluster:
+    """Brokers from jars, to stop and start at will. Their data goes when they do."""
+
+    def __init__(self, ports, settings=None, jvm_options=SMALL_JVM):
+        self.nodes, self.address = [], ",".join(f"127.0.0.1:{port}" for port in ports)
+        self._ports = {port: free_port() for port in ports}  # each has a controller too
+        voters = [f"{id_}@127.0.0.1:{port}" for id_, port in enumerate(self._ports.values(), 1)]
+        self._settings = {"controller.quorum.voters": ",".join(voters)} | (settings or {})
+        self._jvm_options = jvm_options
+
+    def __enter__(self):
+        with ExitStack() as self._cleanup:
+            folder = tempfile.TemporaryDirectory(prefix="streammeans-kafka-")
+            self._folder = Path(self._cleanup.enter_context(folder))
+            for port, controller_port in self._ports.items():
+                self._start(port, properties("127.0.0.1", port, controller_port))
+            for node in self.nodes:
+                node.wait_until_listening()
+            self._cleanup = self._cleanup.pop_all()
+        return self
+
+    def __exit__(self, *_):
+        self._cleanup.close()
+
+    def add_broker(self):
+        """One that is no controller, so that the others can do without it."""
+        port = free_port()
+        role = {"process.roles": "broker", "listeners": f"PLAINTEXT://127.0.0.1:{port}"}
+        self._start(port, properties("127.0.0.1", port, None) | role)
+        self.nodes[-1].wait_until_listening()
+        return self.nodes[-1]
+
+    def _start(self, port, settings):
+        settings = settings | self._settings | {"node.id": len(self.nodes) + 1}
+        node = Node(self._folder, port, settings, self._jvm_options)
+        self.nodes.append(node)
+        self._cleanup.callback(node.kill)
+        node.start()
+
+
 @contextmanager
 def from_jars(port):
-    """Yield the broker's process once it listens. Its data goes when it does."""
-    log_level = "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"
-    java = ["java", "-Xmx1g", log_level, "-cp", f"{fetch_jars()}/*"]
-    with tempfile.TemporaryDirectory(prefix="streammeans-kafka-") as folder:
-        config = Path(folder, "server.properties")
-        settings = properties("127.0.0.1", port, free_port()) | {"log.dirs": f"{folder}/data"}
-        config.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
-        storage = ["kafka.tools.StorageTool", "format", f"--cluster-id={CLUSTER_ID}"]
-        subprocess.run([*java, *storage, "--config", config], check=True, stdout=subprocess.DEVNULL)
-        with subprocess.Popen([*java, "kafka.Kafka", config]) as process:
-            try:
-                deadline = time.monotonic() + START_TIMEOUT_S
-                while not is_listening(port):
-                    if process.poll() is not None or time.monotonic() > deadline:
-                        raise RuntimeError("Kafka did not start; its own output says why")
-                    time.sleep(0.1)
-                yield process
-            finally:
-                process.kill()
+    """Yield the broker's process once it listens."""
+    with Cluster([port], jvm_options=FAST_JVM) as cluster:
+        yield cluster.nodes[0].process
 
 
 def from_image(port):

@@ -1,6 +1,7 @@
 """Drive real `streammeans` processes against a real broker, as a user would."""
 
 import json
+import re
 import subprocess
 import sys
 import time
@@ -11,7 +12,16 @@ from contextlib import closing
 from pathlib import Path
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, IsolationLevel, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewTopic, OffsetSpec
+from confluent_kafka.admin import (
+    AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewPartitions,
+    NewTopic,
+    OffsetSpec,
+    ResourceType,
+)
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.broker import free_port
@@ -34,12 +44,12 @@ def wait_for(condition, timeout_s=45, interval_s=0.05):
 
 
 class Replica:
-    def __init__(self, arguments, port, log_path):
+    def __init__(self, arguments, port, log_path, command=(COMMAND,)):
         self.port, self._log_path = port, log_path
         http = ["--http-host", "127.0.0.1", "--http-port", port]
         with log_path.open("w") as log:
             self.process = subprocess.Popen(
-                [COMMAND, "run", *map(str, [*arguments, *http])], stderr=log
+                [*command, "run", *map(str, [*arguments, *http])], stderr=log
             )
 
     @property
@@ -65,6 +75,11 @@ class Replica:
             for sample in family.samples
             if sample.name == f"streammeans_{name}" and labels.items() <= sample.labels.items()
         )
+
+    def partitions(self):
+        """Those that it owns."""
+        lags = re.findall(r'lag_records{partition="(\d+)"}', self.get("/metrics")[1])
+        return {int(partition) for partition in lags}
 
     def wait_until_ready(self):
         wait_for(lambda: self.get("/readyz")[0] == 200)
@@ -97,22 +112,33 @@ class Deployment:
         self.config = {"bootstrap.servers": brokers, "log_level": 3}
         self.admin = AdminClient(self.config)
         self.producer = Producer(self.config | {"message.max.bytes": 20_000_000})
-        self.port = free_port()
+        self.port, self.command = free_port(), [COMMAND]
         self._replicas = []
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
+        self.kill_replicas()
+        for replica in self._replicas:
+            print(replica.log)
+
+    def kill_replicas(self):
         for replica in self._replicas:
             replica.kill()
-            print(replica.log)
 
     def create(self, topic=None, partitions=1, **config):
         topic = topic or self.input
         config = {name.replace("_", "."): str(value) for name, value in config.items()}
         self.admin.create_topics([NewTopic(topic, partitions, config=config)])[topic].result()
         wait_for(lambda: len(self.partitions(topic)) == partitions)
+
+    def create_on(self, topic, replicas_by_partition, **config):
+        """On these brokers; the first of each partition's leads it."""
+        count = len(replicas_by_partition)
+        request = NewTopic(topic, count, replica_assignment=replicas_by_partition, config=config)
+        self.admin.create_topics([request])[topic].result()
+        wait_for(lambda: len(self.partitions(topic)) == count)
 
     def delete(self, topic):
         self.admin.delete_topics([topic])[topic].result()
@@ -138,11 +164,36 @@ class Deployment:
         quick = ["-X", "session.timeout.ms=1500", "-X", "heartbeat.interval.ms=200"]
         if "group.protocol=consumer" in arguments:
             quick = []
+        return self.start_with_defaults(*quick, *arguments, port=port)
+
+    def start_with_defaults(self, *arguments, port=None):
         log_path = self._folder / f"replica-{len(self._replicas)}.log"
         self._replicas.append(
-            Replica([*self.flags, *quick, *arguments], port or self.port, log_path)
+            Replica([*self.flags, *arguments], port or self.port, log_path, self.command)
         )
         return self._replicas[-1]
+
+    def hurry_new_protocol(self):
+        """Under group.protocol=consumer, the time-outs of `start` are the broker's to set."""
+        quick = {"consumer.session.timeout.ms": 1500, "consumer.heartbeat.interval.ms": 200}
+        self.configure(ResourceType.GROUP, self.group, quick)
+
+    def configure(self, kind, name, settings):
+        entries = [
+            ConfigEntry(key, str(value), incremental_operation=AlterConfigOpType.SET)
+            for key, value in settings.items()
+        ]
+        resource = ConfigResource(kind, name, incremental_configs=entries)
+        self.admin.incremental_alter_configs([resource])[resource].result()
+
+    def grow_input(self, partitions):
+        self.admin.create_partitions([NewPartitions(self.input, partitions)])[self.input].result()
+        wait_for(lambda: len(self.partitions(self.input)) == partitions)
+
+    def members(self):
+        """The ids of the group's members."""
+        described = self.admin.describe_consumer_groups([self.group])[self.group].result()
+        return {member.member_id for member in described.members}
 
     def refusal(self, *arguments):
         replica = self.start(*arguments)
