@@ -1,12 +1,15 @@
 """Kafka clients, configured for exactly-once and for speed."""
 
 import logging
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
-from confluent_kafka import Consumer, Producer
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from processor.errors import UserError
+from processor.kafka.threads import in_background
 from processor.settings import GroupSettings, InputSettings
 
 log = logging.getLogger("librdkafka")
@@ -14,6 +17,8 @@ log = logging.getLogger("librdkafka")
 log.addFilter(lambda record: "CONFWARN" not in record.getMessage())
 
 TIMEOUT_S = 10.0
+# For one of several tries: ample for a distant broker, and short for one that is gone.
+ATTEMPT_S = 2.0
 
 # Exactly-once rests on these, so -X cannot change them.
 _CONSUMER_RULES = {
@@ -35,12 +40,37 @@ _CONSUMER_DEFAULTS = {
     "fetch.wait.max.ms": 100,
 }
 _PRODUCER_DEFAULTS = {
-    "transaction.timeout.ms": 10_000,
+    # Brokers look for expired transactions every 10 s, so a crash holds readers up for at most 18.
+    "transaction.timeout.ms": 8000,
     "delivery.report.only.error": True,
     # Callers bound the queue by flushing or committing.
     "queue.buffering.max.messages": 0,
     "partitioner": "murmur2_random",
 }
+
+
+class _Producer(Producer):
+    def send_offsets_to_transaction(
+        self, positions: list[TopicPartition], group_metadata: Any, timeout: float = TIMEOUT_S
+    ) -> None:
+        """librdkafka ignores this call's time-out, and hangs if the coordinator has left."""
+        send = partial(super().send_offsets_to_transaction, positions, group_metadata, timeout)
+        try:
+            in_background(send).result(timeout)
+        except TimeoutError:
+            reason = "The group's coordinator did not take the offsets"
+            raise KafkaException(KafkaError(KafkaError._TIMED_OUT, reason)) from None
+
+
+class _Consumer(Consumer):
+    def close(self) -> None:
+        """Does not wait for a broker that hangs: the group drops a silent member anyway."""
+        with suppress(TimeoutError):
+            in_background(super().close).result(ATTEMPT_S)
+
+
+def uses_new_protocol(settings: InputSettings) -> bool:
+    return settings.kafka.get("group.protocol") == "consumer"
 
 
 def admin(settings: InputSettings) -> AdminClient:
@@ -49,20 +79,20 @@ def admin(settings: InputSettings) -> AdminClient:
 
 def group_consumer(settings: GroupSettings, client_id: str) -> Consumer:
     defaults = _CONSUMER_DEFAULTS | {"client.id": client_id}
-    if settings.kafka.get("group.protocol") == "consumer":
+    if uses_new_protocol(settings):
         # Under the new protocol these belong to the broker.
         del defaults["session.timeout.ms"], defaults["heartbeat.interval.ms"]
-    return Consumer(_config(settings, defaults | _CONSUMER_RULES | {"group.id": settings.group}))
+    return _Consumer(_config(settings, defaults | _CONSUMER_RULES | {"group.id": settings.group}))
 
 
 def reader(settings: GroupSettings) -> Consumer:
     """A consumer for assign(): it joins no group, and reports the end of each partition."""
     own = {"group.id": settings.group, "enable.partition.eof": True, "fetch.queue.backoff.ms": 5}
-    return Consumer(_config(settings, _CONSUMER_RULES | own))
+    return _Consumer(_config(settings, _CONSUMER_RULES | own))
 
 
 def producer(settings: InputSettings, options: dict[str, Any]) -> Producer:
-    return Producer(_config(settings, _PRODUCER_DEFAULTS | _PRODUCER_RULES | options))
+    return _Producer(_config(settings, _PRODUCER_DEFAULTS | _PRODUCER_RULES | options))
 
 
 def _config(settings: InputSettings, defaults: dict[str, Any]) -> dict[str, Any]:
