@@ -2,7 +2,8 @@
 
 import logging
 import time
-from collections.abc import Collection
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Sequence
 
 from confluent_kafka import (
     Consumer,
@@ -14,8 +15,9 @@ from confluent_kafka import (
 from confluent_kafka.admin import AdminClient, OffsetSpec
 
 from processor.errors import UserError
-from processor.kafka.clients import TIMEOUT_S
-from processor.kafka.errors import code_of
+from processor.kafka.asking import ask
+from processor.kafka.clients import ATTEMPT_S, TIMEOUT_S
+from processor.kafka.errors import code_of, will_recur
 from processor.model.model import Model
 from processor.settings import GroupSettings
 
@@ -33,12 +35,16 @@ def look_up(
     isolation = IsolationLevel.READ_COMMITTED if committed_only else IsolationLevel.READ_UNCOMMITTED
     if not partitions:
         return {}
-    answers = admin.list_offsets(
-        {TopicPartition(topic, partition): spec for partition in partitions},
-        isolation_level=isolation,
-        request_timeout=TIMEOUT_S,
-    )
-    return {place.partition: answer.result().offset for place, answer in answers.items()}
+
+    def request(timeout_s: float) -> dict[int, int]:
+        answers = admin.list_offsets(
+            {TopicPartition(topic, partition): spec for partition in partitions},
+            isolation_level=isolation,
+            request_timeout=timeout_s,
+        )
+        return {place.partition: answer.result().offset for place, answer in answers.items()}
+
+    return ask(admin, topic, request)
 
 
 def advance(reached: dict[int, int], consumer: Consumer, reported_ends: dict[int, int]) -> None:
@@ -52,13 +58,21 @@ def advance(reached: dict[int, int], consumer: Consumer, reported_ends: dict[int
         reached[partition] = max(reached[partition], place.offset, reported_ends.get(partition, 0))
 
 
-def settled(consumer: Consumer) -> dict[int, int]:
+def settled(consumer: Consumer, meanwhile: Callable[[], None] = lambda: None) -> dict[int, int]:
     """The group's offset in each owned partition, negative if it has none.
 
     Blocks until no transaction of an earlier owner can still change them.
     """
-    assignment = consumer.assignment()
-    committed = consumer.committed(assignment, 2 * TIMEOUT_S) if assignment else []
+    assignment, deadline = consumer.assignment(), time.monotonic() + 2 * TIMEOUT_S
+    committed: list[TopicPartition] = []
+    while assignment and not committed:
+        try:
+            committed = consumer.committed(assignment, ATTEMPT_S)
+        except KafkaException as failure:
+            if will_recur(failure) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.05)
+            meanwhile()
     for place in committed:
         if place.error:
             raise KafkaException(place.error)
@@ -67,8 +81,12 @@ def settled(consumer: Consumer) -> dict[int, int]:
 
 def reconcile(
     model: Model, committed: dict[int, int], admin: AdminClient, settings: GroupSettings
-) -> None:
-    """Give each owned partition a shard that points at a record which still exists."""
+) -> dict[int, int]:
+    """Give each owned partition a shard that points at a record which still exists.
+
+    Returns how many offsets were deleted unread, for the partitions that have any.
+    """
+    lost = {}
     starts = look_up(admin, settings.input_topic, committed, OffsetSpec.earliest())
     for partition, start in starts.items():
         shard = model.shards.get(partition)
@@ -79,13 +97,32 @@ def reconcile(
                 f"is not in {settings.state_topic}. Put that topic back, or use a new --group."
             )
         if shard and shard.next_offset < start:
-            log.warning(
-                "Up to %d records of partition %d were deleted before they were read",
-                start - shard.next_offset,
-                partition,
-            )
+            lost[partition] = start - shard.next_offset
+            _warn_of_loss(partition, lost[partition])
         shard = model.shard(partition)
         shard.next_offset = max(shard.next_offset, start)
+    return lost
+
+
+def deleted_unread(
+    consumer: Consumer, topic: str, partition: int, passed: range, read: Sequence[int]
+) -> int:
+    """How many of the offsets that a shard has just passed were deleted before they were read.
+
+    The consumer jumps over those without a word. Markers and compaction leave gaps too, but only
+    after the start of the log. Asks no broker.
+    """
+    start, _ = consumer.get_watermark_offsets(TopicPartition(topic, partition), cached=True)
+    gone = range(passed.start, min(start, passed.stop))
+    if lost := max(0, len(gone) - bisect_left(read, gone.stop)):
+        _warn_of_loss(partition, lost)
+    return lost
+
+
+def _warn_of_loss(partition: int, count: int) -> None:
+    log.warning(
+        "Up to %d records of partition %d were deleted before they were read", count, partition
+    )
 
 
 def rewind(consumer: Consumer, model: Model) -> None:

@@ -1,7 +1,7 @@
 """Read the state topic: to its end for a restore, then as it grows."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import closing
 from typing import Any
 
@@ -33,11 +33,14 @@ class StateTopic:
         self._reached = {0: 0}
         self.checkpoint_time_s: float | None = None
 
-    def restore(self, admin: AdminClient) -> checkpoint.Parts:
+    def restore(
+        self, admin: AdminClient, meanwhile: Callable[[], None] = lambda: None
+    ) -> checkpoint.Parts:
         """The model as last committed. Blocks until transactions open before now have ended."""
         end = offsets.look_up(admin, self._name, [0], OffsetSpec.latest())[0]
         progressed = time.monotonic()
         while self._reached[0] < end or not self._assembler.is_whole:
+            meanwhile()
             if self._read(timeout_s=0.02):
                 progressed = time.monotonic()
             elif time.monotonic() - progressed > STALL_TIMEOUT_S:

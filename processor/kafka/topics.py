@@ -4,12 +4,14 @@ import logging
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, TopicCollection
 from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, ResourceType
 
 from processor.errors import UserError
 from processor.kafka import clients
+from processor.kafka.asking import ask
 from processor.kafka.clients import TIMEOUT_S
 from processor.kafka.errors import code_of
 from processor.settings import InputSettings, ServiceSettings
@@ -28,6 +30,8 @@ _FRAMING_BYTES = 512
 _DEAD_LETTER_BYTES = 8 * 2**20
 # Restore reads the uncompacted last segment. This is the least that managed services allow.
 _STATE_SEGMENT_BYTES = 50 * 2**20
+# One broker may not have heard of a new topic yet.
+_LOOKS_FOR_A_MISSING_TOPIC = 10
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,17 @@ class Topic:
         """The most that a record's key, value and headers may take together."""
         return self.setting("max.message.bytes") - _FRAMING_BYTES
 
+    def check_unchanged(self, admin: AdminClient) -> None:
+        """Nothing else tells a client that its topic was deleted and made again. Blocks."""
+        if self.id is None:
+            return
+        for _ in range(_LOOKS_FOR_A_MISSING_TOPIC):
+            if found := _describe(admin, self.name):
+                break
+            time.sleep(0.1)
+        if not found or found.id != self.id:
+            raise UserError(f"The topic {self.name} was deleted while the service ran.")
+
 
 @dataclass(frozen=True)
 class Topics:
@@ -61,8 +76,7 @@ class Topics:
 
     def check_unchanged(self, admin: AdminClient) -> None:
         for topic in (self.input, self.output, self.dead_letters, self.events, self.state):
-            if topic.id and topic.id != getattr(_describe(admin, topic.name), "id", None):
-                raise UserError(f"The topic {topic.name} was deleted while the service ran.")
+            topic.check_unchanged(admin)
 
 
 def prepare(settings: ServiceSettings) -> Topics:
@@ -128,8 +142,12 @@ def _find(admin: AdminClient, name: str) -> Topic | None:
     if topic is None:
         return None
     resource = ConfigResource(ResourceType.TOPIC, name)
+
+    def request(timeout_s: float) -> Any:
+        return admin.describe_configs([resource], request_timeout=timeout_s)[resource].result()
+
     try:
-        entries = admin.describe_configs([resource], request_timeout=TIMEOUT_S)[resource].result()
+        entries = ask(admin, name, request)
     except KafkaException as failure:
         if code_of(failure) == KafkaError.UNKNOWN_TOPIC_OR_PART:  # on a broker that lags
             return None
@@ -142,9 +160,13 @@ def _find(admin: AdminClient, name: str) -> Topic | None:
 
 def _describe(admin: AdminClient, name: str) -> Topic | None:
     """The topic without its configuration."""
-    answers = admin.describe_topics(TopicCollection([name]), request_timeout=TIMEOUT_S)
+
+    def request(timeout_s: float) -> Any:
+        answers = admin.describe_topics(TopicCollection([name]), request_timeout=timeout_s)
+        return answers[name].result()
+
     try:
-        described = answers[name].result()
+        described = ask(admin, name, request)
     except KafkaException as failure:
         if code_of(failure) != KafkaError.UNKNOWN_TOPIC_OR_PART:
             raise
