@@ -30,13 +30,17 @@ _CONSUMER_RULES = {
 _PRODUCER_RULES = {"enable.idempotence": True, "acks": "all"}
 _RESERVED = {*_CONSUMER_RULES, *_PRODUCER_RULES, "group.id", "enable.partition.eof"}
 
-_CONSUMER_DEFAULTS = {
+_FETCH_DEFAULTS = {
+    # This bounds a fetch too. In memory, small records take several times their size.
+    "queued.max.messages.kbytes": 8192,
+    "fetch.queue.backoff.ms": 5,
+}
+_CONSUMER_DEFAULTS = _FETCH_DEFAULTS | {
     "session.timeout.ms": 10_000,
     "heartbeat.interval.ms": 1000,
     "topic.metadata.refresh.interval.ms": 10_000,  # so that added partitions are noticed
     # A short queue that is refilled at once stays in the processor's cache.
     "queued.min.messages": 10_000,
-    "fetch.queue.backoff.ms": 5,
     "fetch.wait.max.ms": 100,
 }
 _PRODUCER_DEFAULTS = {
@@ -87,8 +91,8 @@ def group_consumer(settings: GroupSettings, client_id: str) -> Consumer:
 
 def reader(settings: GroupSettings) -> Consumer:
     """A consumer for assign(): it joins no group, and reports the end of each partition."""
-    own = {"group.id": settings.group, "enable.partition.eof": True, "fetch.queue.backoff.ms": 5}
-    return _Consumer(_config(settings, _CONSUMER_RULES | own))
+    own = {"group.id": settings.group, "enable.partition.eof": True}
+    return _Consumer(_config(settings, _FETCH_DEFAULTS | _CONSUMER_RULES | own))
 
 
 def producer(settings: InputSettings, options: dict[str, Any]) -> Producer:

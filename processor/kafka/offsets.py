@@ -42,7 +42,12 @@ def look_up(
             isolation_level=isolation,
             request_timeout=timeout_s,
         )
-        return {place.partition: answer.result().offset for place, answer in answers.items()}
+        found = {place.partition: answer.result().offset for place, answer in answers.items()}
+        # For a leader that it could not reach, the client gives a negative offset and no error.
+        if min(found.values()) < 0:
+            reason = f"A leader of {topic} did not answer"
+            raise KafkaException(KafkaError(KafkaError._TIMED_OUT, reason))
+        return found
 
     return ask(admin, topic, request)
 

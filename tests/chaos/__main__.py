@@ -39,8 +39,9 @@ REPLICATED = {
 
 def run(protocol, seed, folder):
     folder.mkdir()
-    with Cluster([free_port() for _ in range(3)], REPLICATED) as cluster:
-        deployment = Deployment(cluster.address, folder)
+    ports = [free_port() for _ in range(3)]
+    with (folder / "brokers.log").open("w") as log, Cluster(ports, REPLICATED, log=log) as cluster:
+        deployment = Deployment(cluster.address, folder, log_level=2)
         try:
             return campaign.run(deployment, protocol, MIX, RECORDS, seed, cluster)
         finally:
@@ -65,7 +66,7 @@ def main():
     parser.add_argument("--protocol", choices=["classic", "consumer"], help="default: both")
     arguments = parser.parse_args()
     logs, outcomes = Path(tempfile.mkdtemp(prefix="streammeans-chaos-")), {}
-    print(f"The replicas' logs are in {logs}, and stay there after a failure.")
+    print(f"Logs are in {logs}, and stay there after a failure.")
     for index, protocol in enumerate(["classic", "consumer"]):
         if arguments.protocol in (None, protocol):
             print(f"\ngroup.protocol={protocol}, seed {arguments.seed}", flush=True)

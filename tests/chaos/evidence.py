@@ -116,6 +116,7 @@ def _read(brokers, topic):
         isolation_level=IsolationLevel.READ_UNCOMMITTED,
     )
     unread = {place.partition: answer.result().offset for place, answer in answers.items()}
+    assert min(unread.values()) >= 0, f"a leader of {topic} did not answer"
     options = {
         "group.id": "checker",
         "isolation.level": "read_committed",

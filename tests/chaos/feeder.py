@@ -19,7 +19,7 @@ class Feeder:
         self._topic, self._random = deployment.input, np.random.default_rng(seed)
         self._producer = Producer(
             deployment.config
-            | {"enable.idempotence": True, "log_level": 2, "queue.buffering.max.messages": 0}
+            | {"enable.idempotence": True, "queue.buffering.max.messages": 0}
             | {"delivery.report.only.error": True, "on_delivery": self._note_failure}
             | {"topic.metadata.refresh.interval.ms": 500, "reconnect.backoff.max.ms": 500}
         )

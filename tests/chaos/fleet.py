@@ -51,10 +51,11 @@ class Fleet:
     def aim(self, partitions):
         """Wait a little for a transaction on these partitions, and say if one is open."""
         deadline = time.monotonic() + AIM_TIMEOUT_S
-        while not (is_open := self.has_open_transaction(partitions)):
-            if time.monotonic() > deadline:
-                break
-        return is_open
+        while time.monotonic() < deadline:
+            if self.has_open_transaction(partitions):
+                return True
+            time.sleep(0.005)
+        return False
 
     def has_open_transaction(self, partitions):
         deployment = self._deployment

@@ -89,8 +89,8 @@ def fetch_jars():
 class Node:
     """A broker's process, and data that outlives it."""
 
-    def __init__(self, folder, port, settings, jvm_options):
-        self.port, self.process = port, None
+    def __init__(self, folder, port, settings, jvm_options, log):
+        self.port, self.process, self._log = port, None, log
         self._config = folder / f"{port}.properties"
         settings = settings | {"log.dirs": folder / str(port)}
         self._config.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
@@ -102,7 +102,9 @@ class Node:
         )
 
     def start(self):
-        self.process = subprocess.Popen([*self._java, "kafka.Kafka", self._config])
+        self.process = subprocess.Popen(
+            [*self._java, "kafka.Kafka", self._config], stderr=self._log
+        )
 
     def wait_until_listening(self):
         deadline = time.monotonic() + START_TIMEOUT_S
@@ -132,12 +134,12 @@ class Node:
 class Cluster:
     """Brokers from jars, to stop and start at will. Their data goes when they do."""
 
-    def __init__(self, ports, settings=None, jvm_options=SMALL_JVM):
+    def __init__(self, ports, settings=None, jvm_options=SMALL_JVM, log=None):
         self.nodes, self.address = [], ",".join(f"127.0.0.1:{port}" for port in ports)
         self._ports = {port: free_port() for port in ports}  # each has a controller too
         voters = [f"{id_}@127.0.0.1:{port}" for id_, port in enumerate(self._ports.values(), 1)]
         self._settings = {"controller.quorum.voters": ",".join(voters)} | (settings or {})
-        self._jvm_options = jvm_options
+        self._jvm_options, self._log = jvm_options, log
 
     def __enter__(self):
         with ExitStack() as self._cleanup:
@@ -163,7 +165,7 @@ class Cluster:
 
     def _start(self, port, settings):
         settings = settings | self._settings | {"node.id": len(self.nodes) + 1}
-        node = Node(self._folder, port, settings, self._jvm_options)
+        node = Node(self._folder, port, settings, self._jvm_options, self._log)
         self.nodes.append(node)
         self._cleanup.callback(node.kill)
         node.start()

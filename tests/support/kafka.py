@@ -11,7 +11,15 @@ import uuid
 from contextlib import closing
 from pathlib import Path
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, IsolationLevel, Producer, TopicPartition
+from confluent_kafka import (
+    OFFSET_BEGINNING,
+    Consumer,
+    IsolationLevel,
+    KafkaError,
+    KafkaException,
+    Producer,
+    TopicPartition,
+)
 from confluent_kafka.admin import (
     AdminClient,
     AlterConfigOpType,
@@ -24,6 +32,8 @@ from confluent_kafka.admin import (
 )
 from prometheus_client.parser import text_string_to_metric_families
 
+from processor.kafka.asking import ask
+from processor.kafka.offsets import look_up
 from tests.support.broker import free_port
 
 COMMAND = str(Path(sys.executable).with_name("streammeans"))
@@ -101,7 +111,7 @@ class Replica:
 class Deployment:
     """One input topic of its own, and the replicas that read it."""
 
-    def __init__(self, brokers, folder):
+    def __init__(self, brokers, folder, log_level=3):
         self.brokers, self._folder = brokers, folder
         self.input = f"in-{uuid.uuid4().hex[:8]}"
         self.group = f"streammeans-{self.input}"
@@ -109,7 +119,7 @@ class Deployment:
             f"{self.group}.{suffix}" for suffix in ("clusters", "state", "events", "dead-letters")
         )
         self.flags = ["--brokers", brokers, "--input-topic", self.input]
-        self.config = {"bootstrap.servers": brokers, "log_level": 3}
+        self.config = {"bootstrap.servers": brokers, "log_level": log_level}
         self.admin = AdminClient(self.config)
         self.producer = Producer(self.config | {"message.max.bytes": 20_000_000})
         self.port, self.command = free_port(), [COMMAND]
@@ -184,10 +194,25 @@ class Deployment:
             for key, value in settings.items()
         ]
         resource = ConfigResource(kind, name, incremental_configs=entries)
-        self.admin.incremental_alter_configs([resource])[resource].result()
+        alter = self.admin.incremental_alter_configs
+        ask(
+            self.admin,
+            self.input,
+            lambda s: alter([resource], request_timeout=s)[resource].result(),
+        )
 
     def grow_input(self, partitions):
-        self.admin.create_partitions([NewPartitions(self.input, partitions)])[self.input].result()
+        def request(timeout_s):
+            wanted = [NewPartitions(self.input, partitions)]
+            self.admin.create_partitions(wanted, request_timeout=timeout_s)[self.input].result()
+
+        try:
+            ask(self.admin, self.input, request)
+        except KafkaException as failure:
+            if (
+                failure.args[0].code() != KafkaError.INVALID_PARTITIONS
+            ):  # an earlier try got through
+                raise
         wait_for(lambda: len(self.partitions(self.input)) == partitions)
 
     def members(self):
@@ -206,9 +231,8 @@ class Deployment:
         return self.end_offsets(self.output, IsolationLevel.READ_COMMITTED)[0] < end[0]
 
     def end_offsets(self, topic, isolation=IsolationLevel.READ_UNCOMMITTED):
-        asked = {TopicPartition(topic, p): OffsetSpec.latest() for p in self.partitions(topic)}
-        answers = self.admin.list_offsets(asked, isolation_level=isolation)
-        return {place.partition: answer.result().offset for place, answer in answers.items()}
+        is_stable = isolation == IsolationLevel.READ_COMMITTED
+        return look_up(self.admin, topic, self.partitions(topic), OffsetSpec.latest(), is_stable)
 
     def read(self, topic, isolation="read_committed"):
         options = {"group.id": "reader", "enable.partition.eof": True, "isolation.level": isolation}
