@@ -50,7 +50,7 @@ class Pipeline:
         """Account for each record, moving the batch's shard past each result as it is yielded.
 
         After each, the caller reviews the model if that is due, and now and then it tends the
-        monitor. Before the first generation this stops short of good records, which have to wait. Raises what the decoder raises.
+        monitor. Before the first generation this stops short of good records, which have to wait.
         """
         model = self._model
         for batch in whole.pieces(PIECE_BYTES):

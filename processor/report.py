@@ -38,6 +38,7 @@ class Tally:
     rejected: Counter[Reason] = field(default_factory=Counter)
     instances: dict[Reason, Instance] = field(default_factory=dict)  # the first of each
     cost: float = 0.0
+    lost: int = 0  # input that was deleted before it was read
     events: list[Event | NewFields | DriftEvent] = field(default_factory=list)
 
     def add(self, result: Result) -> None:

@@ -30,8 +30,8 @@ def test_commands_parse(command):
 
 
 def test_every_dead_letter_reason_and_gauge_is_documented():
-    source = (ROOT / "processor/observe/metrics.py").read_text()
-    names = {*re.findall(r'_gauges?\(\s*"(\w+)"', source), *Reason}
+    source = "".join(path.read_text() for path in ROOT.glob("processor/observe/*metrics.py"))
+    names = {*re.findall(r'gauges?\(\s*"(\w+)"', source), *Reason}
     assert {name for name in names if f"| `{name}" not in TEXT} == set()
 
 

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from processor.drift.monitor import Monitor
 from processor.errors import UserError
 from processor.formats.decoder import Decoder
 from processor.formats.records import Batch
@@ -99,7 +100,11 @@ def distances(outputs):
 def test_a_young_model_keeps_its_ids_and_its_memory_when_a_field_joins():
     recipe = Recipe(k=4)
     decoder, model = Decoder(recipe), Model(recipe)
-    opening, pipeline, labels = Opening(recipe, decoder), Pipeline(model, decoder), []
+    opening, pipeline, labels = (
+        Opening(recipe, decoder),
+        Pipeline(Monitor(model, "off"), decoder),
+        [],
+    )
     # The field comes with records of one group only, so the others are not seen again.
     wider = [value[:-1] + b',"x3":1}' for value in as_objects(ROWS[TRUTH == 0][:900])]
     for start, values in ((0, VALUES[:600]), (600, wider)):

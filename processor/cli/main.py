@@ -41,10 +41,11 @@ def build_parser() -> ArgumentParser:
     fit.add_argument("file", type=Path, help=FILE_HELP)
     elbow = add(commands, "elbow", settings.ElbowSettings, "WCSS against k, and a suggested k")
     elbow.add_argument("file", type=Path, help=FILE_HELP)
-    model = commands.add_parser("model", help="read the stored model")
+    model = commands.add_parser("model", help="read or steer the stored model")
     actions = model.add_subparsers(dest="action", required=True, metavar="ACTION")
     add(actions, "show", settings.GroupSettings, "print the clusters as a table")
     add(actions, "export", settings.GroupSettings, "print the model file")
+    add(actions, "pin", settings.GroupSettings, "end the drift baseline now, or renew it")
     return parser
 
 

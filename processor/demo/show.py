@@ -15,7 +15,7 @@ from processor.kafka.feed import feed
 from processor.kafka.loop import Service
 from processor.observe.terminal import cluster_table
 from processor.report import Report
-from processor.settings import ModelSettings, ServiceSettings
+from processor.settings import DemoSettings, ServiceSettings
 
 ROUND_S = 0.1
 # The embedded broker drops all but the last 5 MiB of a partition, read or not.
@@ -33,7 +33,7 @@ class _Progress:
             self.handled += report.commit.tally.messages
 
 
-def show(batches: Iterator[Batch], model: ModelSettings, console: Console, stop: Event) -> None:
+def show(batches: Iterator[Batch], model: DemoSettings, console: Console, stop: Event) -> None:
     """Blocks until every record has been handled, or `stop` is set."""
     progress = _Progress()
 
@@ -43,7 +43,7 @@ def show(batches: Iterator[Batch], model: ModelSettings, console: Console, stop:
 
     with embedded.broker() as address, ThreadPoolExecutor(1) as thread:
         settings = ServiceSettings(
-            **model.model_dump(include=set(ModelSettings.model_fields) - {"config"}),
+            **model.model_dump(include=set(DemoSettings.model_fields) - {"config"}),
             brokers=address,
             input_topic="demo",
         )

@@ -49,6 +49,7 @@ class Episode:
 @dataclass
 class Episodes:
     started: int = 0  # ever
+    ended: int = 0
     serials: dict[int, int] = field(default_factory=dict)  # the last one seen, by partition
     latest: list[Episode] = field(default_factory=list)  # the open ones, and some that have ended
 
@@ -113,6 +114,7 @@ class Episodes:
                     devices=episode.devices,
                 )
                 events.append(episode.end)
+                self.ended += 1
         return events
 
 

@@ -12,8 +12,7 @@ from processor.errors import UserError
 from processor.kafka import clients, offsets, topics
 from processor.kafka.errors import explained
 from processor.kafka.messages import split_ends
-from processor.model.model import Model, Snapshot
-from processor.model.recipe import Recipe
+from processor.model.model import Model
 from processor.settings import GroupSettings
 from processor.state import checkpoint
 from processor.state.chunks import Assembler
@@ -25,8 +24,8 @@ STALL_TIMEOUT_S = 30.0
 class StateTopic:
     """Sees committed checkpoints only."""
 
-    def __init__(self, settings: GroupSettings, source: str | None) -> None:
-        self._name, self._source = settings.state_topic, source
+    def __init__(self, settings: GroupSettings) -> None:
+        self._name = settings.state_topic
         self._consumer = clients.reader(settings)
         self._consumer.assign([TopicPartition(self._name, 0, OFFSET_BEGINNING)])
         self._assembler = Assembler()
@@ -35,8 +34,8 @@ class StateTopic:
 
     def restore(
         self, admin: AdminClient, meanwhile: Callable[[], None] = lambda: None
-    ) -> checkpoint.Parts:
-        """The model as last committed. Blocks until transactions open before now have ended."""
+    ) -> dict[str, bytes]:
+        """The values as last committed. Blocks until transactions open before now have ended."""
         end = offsets.look_up(admin, self._name, [0], OffsetSpec.latest())[0]
         progressed = time.monotonic()
         while self._reached[0] < end or not self._assembler.is_whole:
@@ -47,19 +46,15 @@ class StateTopic:
                 reason = f"{self._name} ends in an open transaction or half a checkpoint"
                 raise KafkaException(KafkaError(KafkaError._TIMED_OUT, reason))
         self._assembler.take_news()
-        return checkpoint.decode(self._assembler.values, self._source)
+        return dict(self._assembler.values)
 
-    def follow(self, model: Model, owned: Collection[int]) -> bool:
-        """Add what other replicas have committed, and say if there was any. Does not block."""
+    def news(self, of_others_than: Collection[int]) -> dict[str, bytes]:
+        """What operators and the owners of other partitions have written. Does not block."""
         self._read(timeout_s=0)
         news = self._assembler.take_news()
-        others = {name: news[name] for name in news if checkpoint.writer_of(name) not in owned}
-        if not others:
-            return False
-        generation, shards, pieces = checkpoint.decode(others, self._source)
-        known = [each for each in (model.generation, generation) if each]
-        model.adopt(max(known, key=lambda each: each.version, default=None), shards, pieces)
-        return True
+        return {
+            name: news[name] for name in news if checkpoint.writer_of(name) not in of_others_than
+        }
 
     def close(self) -> None:
         self._consumer.close()
@@ -75,16 +70,17 @@ class StateTopic:
         return bool(records)
 
 
-def read_model(settings: GroupSettings) -> Snapshot:
-    """The stored model, read without disturbing the service."""
+def read_state(settings: GroupSettings) -> tuple[Model, dict[str, bytes]]:
+    """The stored model and all stored values, read without disturbing the service."""
     with explained(settings.brokers):
         if topics.exists(settings, settings.state_topic):
-            with closing(StateTopic(settings, source=None)) as state:
-                generation, shards, _ = state.restore(clients.admin(settings))
-            model = Model(generation.recipe if generation else Recipe())
-            model.adopt(generation, shards)
-            if snapshot := model.snapshot():
-                return snapshot
+            with closing(StateTopic(settings)) as state:
+                values = state.restore(clients.admin(settings))
+            generation, shards, _ = checkpoint.decode(values, source=None)
+            if generation:
+                model = Model(generation.recipe)
+                model.adopt(generation, shards)
+                return model, values
     raise UserError(
         f"There is no model in {settings.state_topic}. Check --input-topic and --group, and that "
         "`streammeans run` has labelled a record."

@@ -5,15 +5,17 @@ from collections.abc import Sequence
 
 import msgspec
 from confluent_kafka import Consumer, TopicPartition
+from confluent_kafka.admin import AdminClient
 
+from processor.drift.episodes import DriftEvent
 from processor.formats.output import size_of
 from processor.formats.records import ALONE, SKIPS, Batch, Rejected, pick_each
 from processor.kafka import clients
 from processor.kafka.clients import TIMEOUT_S
+from processor.kafka.memory import Memory
 from processor.kafka.topics import Topic, Topics
 from processor.model.generation import Generation
 from processor.model.ids import Event
-from processor.model.model import Model
 from processor.pipeline import Result
 from processor.report import Commit, Tally
 from processor.settings import ServiceSettings
@@ -31,8 +33,10 @@ _NOW = 0
 class Transactions:
     """Opens a transaction at the first write. After any exception, close it and make another."""
 
-    def __init__(self, settings: ServiceSettings, topics: Topics, replica: str) -> None:
-        self._input_topic, self._topics = settings.input_topic, topics
+    def __init__(
+        self, settings: ServiceSettings, topics: Topics, replica: str, admin: AdminClient
+    ) -> None:
+        self._input_topic, self._topics, self._admin = settings.input_topic, topics, admin
         self._written = (topics.output, topics.dead_letters, topics.events, topics.state)
         limits = [topic.record_bytes for topic in self._written]
         options = {
@@ -88,21 +92,35 @@ class Transactions:
         self._tally.events += events
         self._announce(events)
 
-    def commit(self, model: Model, consumer: Consumer) -> Commit | None:
+    def publish_drift(self, events: list[DriftEvent]) -> None:
+        if events:
+            self._include(0)
+            self._tally.events += events
+            self._announce(events)
+
+    def count_lost(self, partition: int, records: int) -> None:
+        """Commits with the shard that has moved past them, so they are counted once."""
+        self._include(partition)
+        self._tally.lost += records
+
+    def commit(self, memory: Memory, consumer: Consumer) -> Commit | None:
         """Blocks. Does nothing if nothing was written."""
         self._producer.poll(0)  # passes on the client's log
+        for partition in memory.drift_log.urgent_partitions():
+            self._include(partition)
         if not self._partitions:
             return None
-        started = time.monotonic()
+        started, model = time.monotonic(), memory.model
         shards = {partition: model.shard(partition) for partition in self._partitions}
         self.checkpoint_bytes = 0
         for partition, shard in shards.items():
             self.checkpoint_bytes += self._store(checkpoint.shard_name(partition), shard)
-            for name, piece in self._sample_log.news(
-                model.sample, partition, shard.records
-            ).items():
-                self._store(name, piece)
+            pieces = self._sample_log.news(model.sample, partition, shard.records)
+            for name, part in {**pieces, **memory.drift_log.news(partition)}.items():
+                self._store(name, part)
         offsets = [TopicPartition(self._input_topic, p, s.next_offset) for p, s in shards.items()]
+        # The records may have come from a new topic of the same name.
+        self._topics.input.check_unchanged(self._admin)
         group = consumer.consumer_group_metadata()
         self._producer.send_offsets_to_transaction(offsets, group, TIMEOUT_S)
         self._producer.commit_transaction(TIMEOUT_S)
@@ -127,7 +145,7 @@ class Transactions:
             self._begun_at = time.monotonic()
         self._partitions.add(partition)
 
-    def _store(self, name: str, part: checkpoint.Part) -> int:
+    def _store(self, name: str, part: object) -> int:
         state, whole = self._topics.state, checkpoint.encode(part, self._topics.source)
         for key, value in chunks.split(name, whole, state.record_bytes - _ANNOTATION_BYTES):
             self._producer.produce(state.name, value, key, 0)

@@ -5,14 +5,17 @@ import time
 from collections.abc import Iterator
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
-from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
 from processor.formats.records import SKIPS, Reason
+from processor.observe.drift_metrics import drift_gauges
+from processor.observe.gauges import gauge, gauges
 from processor.observe.waste import Waste
 from processor.report import Commit, Report
 
 RECENT_RECORDS = 1000
+EVENTS = ("born", "retired", "returned", "new_fields", "drift_started", "drift_ended")
 
 
 class Metrics(Collector):
@@ -45,6 +48,16 @@ class Metrics(Collector):
             "Sum of squared distances of the records that this process has committed.",
             registry=self.registry,
         )
+        self._lost = Counter(
+            "streammeans_lost_records",
+            "Input offsets that were deleted before they were read.",
+            registry=self.registry,
+        )
+        self._events = Counter(
+            "streammeans_events", "Committed events, by kind.", ["event"], registry=self.registry
+        )
+        for event in EVENTS:
+            self._events.labels(event)
         self._commit_time = Histogram(
             "streammeans_commit_duration_seconds",
             "Time to flush and commit a transaction.",
@@ -70,6 +83,9 @@ class Metrics(Collector):
         for reason, count in commit.tally.rejected.items():
             self._records.labels("skipped" if reason in SKIPS else "dead_lettered").inc(count)
             self._rejected.labels(reason).inc(count)
+        self._lost.inc(commit.tally.lost)
+        for event in commit.tally.events:
+            self._events.labels(event.event).inc()
         self.waste.add(commit.tally)
         if labelled := commit.tally.labelled:
             mean = commit.tally.cost / labelled
@@ -78,36 +94,25 @@ class Metrics(Collector):
 
     def collect(self) -> Iterator[Metric]:
         report = self.report
-        yield _gauge("ready", "1 while the model is restored and in its group.", report.ready)
-        yield _gauge("paused", "1 while the Schema Registry is waited for.", bool(report.paused_by))
-        yield _gauge(
+        yield gauge("ready", "1 while the model is restored and in its group.", report.ready)
+        yield gauge("paused", "1 while the Schema Registry is waited for.", bool(report.paused_by))
+        yield gauge(
             "rejected_ratio", "Share of recent records dead-lettered or filtered.", self.waste.share
         )
-        yield _gauges("lag_records", "Input records not yet committed.", "partition", report.lag)
+        yield gauges("lag_records", "Input records not yet committed.", "partition", report.lag)
         if self.recent_cost is not None:
-            yield _gauge(
-                "recent_cost", "Mean squared distance of recent records.", self.recent_cost
-            )
+            yield gauge("recent_cost", "Mean squared distance of recent records.", self.recent_cost)
         if report.checkpoint_time_s is not None:
             age_s = max(0, time.time() - report.checkpoint_time_s)
-            yield _gauge("checkpoint_age_seconds", "Time since the last checkpoint.", age_s)
+            yield gauge("checkpoint_age_seconds", "Time since the last checkpoint.", age_s)
         if model := report.model:
             ids = sorted(model.ids.tolist())
             sizes = {id_: model.counts[id_] for id_ in ids}
             costs = {id_: model.costs[id_] for id_ in ids}
-            yield _gauge("generation", "The model's generation.", model.generation.number)
-            yield _gauge("model_records", "Records labelled, ever.", model.counts.sum())
-            yield _gauge("running_cost", "Sum of squared distances, ever.", model.costs.sum())
-            yield _gauges("centroid_records", "Records ever given this id.", "centroid", sizes)
-            yield _gauges("centroid_cost", "Sum of their squared distances.", "centroid", costs)
-
-
-def _gauge(name: str, meaning: str, value: float) -> Metric:
-    return GaugeMetricFamily(f"streammeans_{name}", meaning, value=value)
-
-
-def _gauges(name: str, meaning: str, label: str, values: dict[int, int]) -> Metric:
-    family = GaugeMetricFamily(f"streammeans_{name}", meaning, labels=[label])
-    for key, value in values.items():
-        family.add_metric([str(key)], value)
-    return family
+            yield gauge("generation", "The model's generation.", model.generation.number)
+            yield gauge("model_records", "Records labelled, ever.", model.counts.sum())
+            yield gauge("running_cost", "Sum of squared distances, ever.", model.costs.sum())
+            yield gauges("centroid_records", "Records ever given this id.", "centroid", sizes)
+            yield gauges("centroid_cost", "Sum of their squared distances.", "centroid", costs)
+            if report.drift:
+                yield from drift_gauges(report.drift, model)

@@ -1,5 +1,6 @@
 """Generations, shards and pieces of the sample as named, versioned values."""
 
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
 import msgspec
@@ -49,7 +50,7 @@ def encode(part: object, source: str) -> bytes:
     return msgspec.msgpack.encode(_Envelope(FORMAT, source, msgspec.Raw(body)))
 
 
-def decode(values: dict[str, bytes], source: str | None) -> Parts:
+def decode(values: Mapping[str, bytes], source: str | None) -> Parts:
     """The newest generation and the other parts, checked against `source` if it is given."""
     generations, shards, pieces = [], {}, []
     for name, value in values.items():

@@ -32,6 +32,7 @@ class DriftLog:
         self._watches: dict[int, Watch] = {}
         self._written: dict[int, tuple[float, int]] = {}  # when, and at how many records
         self._stored_reference: Reference | None = None
+        self._stored_events = 0
 
     def adopt(self, values: Mapping[str, bytes], owned: Collection[int] = ()) -> None:
         """Take in stored values. Only the owner of a partition needs its devices."""
@@ -44,6 +45,7 @@ class DriftLog:
                 monitor.reference = self._stored_reference = self._decode(value, Reference)
             elif name == EPISODES:
                 monitor.episodes = self._decode(value, Episodes)
+                self._stored_events = self._events
             elif kind in ("draft", "watch"):
                 parts, part_type = (
                     (self._drafts, Draft) if kind == "draft" else (self._watches, Watch)
@@ -72,6 +74,8 @@ class DriftLog:
         monitor, parts = self._monitor, dict[str, object]()
         if partition == 0 and monitor.reference is not self._stored_reference:
             parts[REFERENCE] = self._stored_reference = monitor.reference
+        if partition == 0 and self._events != self._stored_events:
+            parts[EPISODES], self._stored_events = monitor.episodes, self._events
         if not (lookout := monitor.lookouts.get(partition)):
             return parts
         draft, watch, now = lookout.draft, lookout.watch, time.monotonic()
@@ -86,6 +90,11 @@ class DriftLog:
         }
         lookout.news.clear()
         return parts | {f"watch/{partition}": watch}
+
+    @property
+    def _events(self) -> int:
+        """All else about the episodes follows from the watches again."""
+        return self._monitor.episodes.started + self._monitor.episodes.ended
 
     def _decode(self, value: bytes, kind: Any) -> Any:
         return checkpoint.decode_one(value, kind, self._source)

@@ -60,7 +60,7 @@ def test_elbow_suggests_k_or_says_there_are_no_groups(run, tmp_path):
 def test_cluster_writes_events(run, tmp_path):
     rows = np.r_[around([[0], [30]], 12_000), around([[90]], 1000)]
     last = json.loads(run("cluster", as_arrays(rows), "--events", "e.jsonl").splitlines()[-1])
-    first, second = map(json.loads, (tmp_path / "e.jsonl").read_text().splitlines())
+    first, second, drift = map(json.loads, (tmp_path / "e.jsonl").read_text().splitlines())
     assert first == {"event": "born", "records": 0, "clusters": [0, 1], "generation": 1}
     assert (second["event"], second["clusters"]) == ("born", [last["cluster"]])
     assert 12_000 < second["records"] < 12_200

@@ -50,7 +50,7 @@ def some_of(*values):
         ("x", np.cumsum(NOISE).tolist(), Role.COUNTER),
         ("x", (np.cumsum(WHOLE) % 6000).tolist(), Role.COUNTER),
         ("x", [n % 24 / 24 for n in range(N)], Role.COUNTER),
-        ("x", [START_S + 60 * n + 3 * WHOLE[n] for n in range(N)], Role.COUNTER),
+        ("x", [60 * n + 3 * WHOLE[n] for n in range(N)], Role.COUNTER),
         ("x", DRAWS.integers(2**62, size=N).tolist(), Role.ID),
         ("x", [f"00{n}" for n in WHOLE], Role.ID),
         ("x", [f"{n % 24}:00" for n in range(N)], Role.TIME),
@@ -86,6 +86,10 @@ def some_of(*values):
         ("mode", some_of(1, 2, 7), Role.CATEGORY),
         ("class", some_of(0, 1), Role.LABEL),
         ("target", some_of(19, 21), Role.NUMBER),
+        ("units", WHOLE, Role.NUMBER),
+        ("lat", np.cumsum(NOISE).tolist(), Role.NUMBER),
+        ("state", [n % 30 for n in WHOLE], Role.NUMBER),
+        ("tst", [START_S + n + WHOLE[n] + 0.5 for n in range(N)], Role.TIME),
         ("temp_unit", some_of("C"), Role.METADATA),
     ],
 )
@@ -176,6 +180,7 @@ def filters_offered(records):
 def test_telegrafs_measurements_are_listed_even_if_rare_or_alike():
     lines = [influx(r, "pump" if r.n % 99 else r"fan\ 2") for r in readings(N)]
     assert filters_offered(lines) == ["name=pump", "name=fan 2"]
+    assert choose([{"name": "x", "fields": {"p": 3}}, *NAMED]).layout.names[0] == "PM2.5"
     assert len(choose(lines, where=("name=fan 2",)).verdicts[0].column.values) == 5
 
 
@@ -184,6 +189,38 @@ def test_every_filter_offered_leaves_one_kind():
     records = [kinds[n % 3] | {"linkquality": n, "ts": n} for n in range(N)]
     names = {choose(records, where=(each,)).layout.names[0] for each in filters_offered(records)}
     assert names == {"temp", "brightness", "lux"}
+
+
+def test_named_values_of_different_quantities_are_not_pooled():
+    records = [
+        {"name": f"{'temp' if n % 2 else 'rpm'}-{n % 5}", "value": x} for n, x in enumerate(NOISE)
+    ]
+    assert sorted(filters_offered(records)) == ["name=rpm-*", "name=temp-*"]
+    assert choose(records, where=("name=rpm-*",)).layout.names == ("value",)
+
+
+@pytest.mark.parametrize("shared", [{"env": "a", "fw": "b", "tier": "c"}, dict.fromkeys("abcd")])
+def test_shared_text_or_nulls_do_not_make_kinds_related(shared):
+    records = [
+        shared | ({"a": x, "b": x} if n % 2 else {"c": x, "d": x}) for n, x in enumerate(NOISE)
+    ]
+    assert sorted(filters_offered(records)) == ["a=*", "c=*"]
+
+
+def test_the_things_stack_leaves_zeros_out_unless_it_shows_one():
+    def rows(*payloads):
+        uplinks = [
+            {"end_device_ids": {}, "uplink_message": {"decoded_payload": p}} for p in payloads
+        ]
+        values = list(map(dumps, uplinks * 9))
+        return (
+            Decoder(Recipe())
+            .decode(Batch(0, range(2), values[:2]), choose(values).layout)
+            .records.rows
+        )
+
+    assert rows({"t": 2, "flow": 5}, {"t": 3}).tolist() == [[2, 5], [3, 0]]
+    assert np.isnan(rows({"t": 0, "flow": 5}, {"t": 3})[1, 1])
 
 
 def test_strays_heartbeats_and_gaps_are_no_second_kind():

@@ -89,7 +89,7 @@ def test_each_kind_of_bad_record_has_its_reason(value, layout, reason):
 
 
 def test_a_field_named_op_is_not_always_debeziums():
-    assert decoded([b'{"a":1,"b":2,"op":"d"}']) == ([[1, 2]], {})
+    assert decoded([b'{"a":1,"b":2,"op":"d","source":"atm"}']) == ([[1, 2]], {})
 
 
 def nested(levels):
@@ -112,6 +112,14 @@ def test_past_a_limit_the_refusal_names_it(value, limit):
     [rejected] = hopeless(batch([value]), Decoder(Wishes()))
     assert rejected.rejection.reason == "too_large"
     assert str(limit) in rejected.rejection.detail
+
+
+def test_headers_are_not_copied_without_end():
+    many = Batch(
+        0, [0], [b"[" + b"[1]," * 999 + b"[1]]"], keys=[None], headers=[[("h", bytes(9999))]]
+    )
+    [rejected] = Decoder(Wishes()).decode(many, array_layout(1)).rejected
+    assert rejected.rejection.reason == "too_large"
 
 
 def test_up_to_the_limits_records_are_read():
@@ -182,6 +190,12 @@ def test_a_bad_record_in_a_message_spoils_only_itself():
             b'{"site":"a","readings":[{"t":1},{"t":2}]}',
             "json",
             [{"site": "a", "t": 1}, {"site": "a", "t": 2}],
+        ),
+        (b'{"t":0.5,"events":[{"n":1}]}', "json", [{"t": 0.5, "events": [{"n": 1}]}]),
+        (
+            b'{"specversion":"1.0","data":[{"t":1}]}',
+            "json",
+            [{"specversion": "1.0", "data": {"t": 1}}],
         ),
         (b'{"total":5,"lines":[{"n":1}]}', "json", [{"total": 5, "lines": [{"n": 1}]}]),
     ],

@@ -64,6 +64,15 @@ def test_a_mixed_topic_stops_before_writing_and_its_filter_works(deployment):
     assert deployment.read(deployment.dead_letters) == []
 
 
+def test_a_first_record_with_nothing_to_cluster_is_waited_out(deployment):
+    deployment.create()
+    deployment.send([b'{"temp": null, "rpm": "unavailable"}'])
+    replica = deployment.start()
+    wait_for(lambda: "Waiting for more records" in replica.log)
+    deployment.send(list(map(flat, readings(50))))
+    assert replica.wait_for_records(51).metric("records_total", outcome="labelled") == 50
+
+
 def test_each_record_of_a_message_has_an_output_or_a_dead_letter(deployment):
     deployment.create()
     lines = [influx(r) for r in readings(60)]

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from processor.drift.monitor import Monitor
 from processor.errors import UserError
 from processor.formats.decoder import Decoder
 from processor.model.model import Model
@@ -22,7 +23,7 @@ DECODER = Decoder(RECIPE)
 
 def process(batch, model):
     outputs = []
-    for result in Pipeline(model, DECODER).process(batch):
+    for result in Pipeline(Monitor(model, "off"), DECODER).process(batch):
         outputs += result.outputs
         if model.is_review_due:
             model.review()

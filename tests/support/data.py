@@ -2,6 +2,7 @@
 
 import io
 import json
+from dataclasses import asdict
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from processor.files.cluster import cluster
 from processor.formats.records import Batch
 from processor.model.model import Model
 from processor.model.recipe import Recipe
+from processor.settings import LabelSettings
 
 
 def blobs(n, k=4, d=3, seed=0):
@@ -38,15 +40,15 @@ def batches(values, size=1000):
         yield Batch(0, range(start, start + len(part)), part)
 
 
-def run_pipeline(values, recipe, batch_size=1000, known=None, events=None):
-    out = io.BytesIO()
-    snapshot = cluster(
-        batches(values, batch_size),
-        recipe,
-        out,
-        [].extend if events is None else events.extend,
-        known,
-    )
+def run_pipeline(values, recipe, batch_size=1000, known=None, events=None, **options):
+    out, events = io.BytesIO(), [] if events is None else events
+    settings = LabelSettings(**asdict(recipe) | {"k": recipe.k or "auto"}, **options)
+
+    def observe(report):
+        events.extend(report.commit.tally.events)
+
+    snapshot = cluster(batches(values, batch_size), settings, out, observe, known)
+    # An input may have line breaks of its own.
     return json.loads(b"[%s]" % out.getvalue().replace(b'}\n{"cluster"', b'},{"cluster"')), snapshot
 
 
