@@ -23,7 +23,7 @@ def steady_regimes(kind, d, dwell):
 def steady_cycles(period_s):
     def run(n, seed):
         rows, times_s = cycles(n + 7 * 86_400 // period_s, period_s, seed=seed)
-        return Watched(rows[:8192], "7d").feed(rows, times_s)
+        return Watched(rows[:8192], "7d", half_life="off").feed(rows, times_s)
 
     return run
 

@@ -16,8 +16,10 @@ from processor.drift.reference import Reference
 
 Signal = Literal["cost", "missing", "stuck", "outliers", "shares", "device"]
 
-# The records that a level remembers. Outliers are rare, so it takes more to measure their rate.
-MEMORY, OUTLIER_MEMORY = 400, 1500
+# The records that a level remembers: few where noise passes at once, more where it persists.
+SHORTEST_MEMORY, LONGEST_MEMORY, RUNS_REMEMBERED = 200, 1000, 70
+OUTLIER_MEMORY = 1500  # they are rare, so it takes more to measure their rate
+NORMAL_COST_VARIANCE = 2.0
 MAX_COST = 36.0  # six standard deviations: wild readings count as no more
 NARROWEST: dict[Signal, float] = {
     "cost": 1.0,
@@ -26,9 +28,11 @@ NARROWEST: dict[Signal, float] = {
     "outliers": 0.012,
     "shares": 0.3,
 }
+NARROWEST_IF_PERSISTENT = 1.75
 # Of a level from passing noise, whose tail is long; and of the part that does not pass.
-NOISE_DEVIATIONS, LASTING_DEVIATIONS = 9.0, 4.0
+NOISE_DEVIATIONS, LASTING_DEVIATIONS = 10.0, 4.0
 STANDARD_ERRORS = 2.5
+OVER_SWINGS, MIN_ROWS_IN_SWING = 1.5, 60
 
 
 def spans(width: int) -> dict[Signal, slice]:
@@ -54,6 +58,7 @@ class Bands:
 
     usual: Floats
     widths: Floats
+    memories: Floats
 
 
 def calibrate(draft: Draft, reference: Reference) -> Bands:
@@ -69,17 +74,18 @@ def calibrate(draft: Draft, reference: Reference) -> Bands:
         ]
     )
     usual, variances = values.mean(axis=0), values.var(axis=0)
-    memories = np.full(len(usual), MEMORY)
-    memories[at["outliers"]] = OUTLIER_MEMORY
+    # A baseline that happened to be quiet must not make for a narrow band.
+    variances[:width] = variances[:width].clip(NORMAL_COST_VARIANCE)
 
     short, pairs = _correlations(values, draft.numbers, LAGS[0])
     # Signed scores show the same persistence as their squares, with less noise.
     scores = np.nan_to_num(reference.scores(draft.rows, labels)).clip(-6, 6)
     short[:width] = np.maximum(short[:width], _correlations(scores, draft.numbers, LAGS[0])[0] ** 2)
     is_real = short > STANDARD_ERRORS / np.sqrt(max(pairs, 1))
-    runs = np.where(is_real, 2 * LAGS[0] / -np.log(short.clip(1e-9, 0.999)), 1).clip(
-        1, 2 * memories
-    )
+    # How many consecutive records are worth one independent record.
+    runs = np.where(is_real, 2 * LAGS[0] / -np.log(short.clip(1e-9, 0.98)), 1)
+    memories = (RUNS_REMEMBERED * runs).clip(SHORTEST_MEMORY, LONGEST_MEMORY)
+    memories[at["outliers"]] = OUTLIER_MEMORY
     independent = np.minimum(len(values), draft.seen / runs).clip(1)
     noise = np.sqrt(variances * (runs / (2 * memories) + 1 / independent))
 
@@ -89,11 +95,24 @@ def calibrate(draft: Draft, reference: Reference) -> Bands:
     widths = NOISE_DEVIATIONS * noise
     for signal, span in at.items():
         widths[span] = widths[span].clip(NARROWEST[signal])
+    # How long noise persists is itself a rough figure, and the baseline may have been lucky.
+    memory_range = SHORTEST_MEMORY, LONGEST_MEMORY
+    narrowest = np.interp(memories[:width], memory_range, (0, NARROWEST_IF_PERSISTENT))
+    widths[:width] = widths[:width].clip(narrowest)
     widths += LASTING_DEVIATIONS * np.sqrt(variances * lasting)
+    widths = np.maximum(widths, OVER_SWINGS * _largest_swings(values - usual, draft))
     # A cluster that this partition has not shown may be as usual as those that it has.
     widths[at["cost"]] += (1 - usual[at["cost"]]).clip(0)
     widths[at["shares"]] = widths[at["shares"]].max()
-    return Bands(usual, widths)
+    return Bands(usual, widths, memories)
+
+
+def _largest_swings(gaps: Floats, draft: Draft) -> Floats:
+    """How far each level strayed in the baseline, as at one hour of the day."""
+    rows = min(len(gaps), max(MIN_ROWS_IN_SWING, LONGEST_MEMORY * len(gaps) // draft.seen))
+    sums = np.vstack([np.zeros(gaps.shape[1]), gaps.cumsum(axis=0)])
+    swings: Floats = np.abs(sums[rows:] - sums[:-rows]).max(axis=0) / rows
+    return swings
 
 
 def _correlations(values: Floats, numbers: Ints, lag: int) -> tuple[Floats, int]:

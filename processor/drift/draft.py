@@ -92,6 +92,6 @@ class Draft:
 
 
 def records_before_look(seen: int) -> int:
-    """Looks are 20 records apart, and later within half a percent of the records so far."""
-    step = 20 << (seen // 8000).bit_length()
+    """Looks are a few records apart, and later within a percent of the records so far."""
+    step = 5 if seen < 1000 else 20 << (seen // 8000).bit_length()
     return step - seen % step

@@ -9,10 +9,10 @@ from processor.drift.channels import Signal
 from processor.drift.explain import MAX_NAME_BYTES
 from processor.drift.watch import Finding, Watch
 from processor.model.model import Model
-from processor.model.space import Space
 
 ENDED_KEPT = 50
 MAX_DEVICES_NAMED = 20
+RECORDS_FOR_BIRTH, MAX_WAIT_RECORDS = 40, 500
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,14 +57,18 @@ class Episodes:
     def open(self) -> list[Episode]:
         return [episode for episode in self.latest if not episode.end]
 
-    def update(self, watches: Mapping[int, Watch], model: Model) -> list[DriftEvent]:
+    def update(
+        self, watches: Mapping[int, Watch], model: Model, can_wait: bool
+    ) -> list[DriftEvent]:
         """`watches` are all partitions'. Those of an earlier round have no open findings."""
         findings = {
             (p, each.serial): each for p, watch in watches.items() for each in watch.findings
         }
         events = []
-        for place, finding in sorted(findings.items(), key=lambda item: item[1].records):
+        for place, finding in sorted(findings.items(), key=lambda item: (item[1].records, item[0])):
             if place[1] > self.serials.get(place[0], 0):
+                if can_wait and _awaits_birth(finding, model):
+                    break
                 self.serials[place[0]] = place[1]
                 events += self._end_calm(findings, model, before=finding.records)
                 events += self._take(place, finding, findings, model)
@@ -118,11 +122,18 @@ class Episodes:
         return events
 
 
+def _awaits_birth(finding: Finding, model: Model) -> bool:
+    """Records in a new place soon get a cluster of their own, which the episode should name."""
+    explanation, review = finding.explanation, model.current.review
+    pause = review.earliest - review.records
+    longest = min(MAX_WAIT_RECORDS, pause + RECORDS_FOR_BIRTH / explanation.share)
+    is_uncovered = bool(model.locate(explanation.places[:1])[1].any())
+    return is_uncovered and model.records - finding.records < longest
+
+
 def _start(number: int, finding: Finding, model: Model) -> DriftEvent:
     explanation, generation = finding.explanation, model.current
-    ids, centroids = model.clusters()
-    space = Space.near(centroids, generation.scale, model.order)
-    clusters = ids[space.points(explanation.places).assign(space.inward(centroids))[0]].tolist()
+    clusters = model.locate(explanation.places)[0].tolist()
     is_shares = explanation.signal == "shares"
     names = clusters if is_shares else generation.layout.names
     changes = [

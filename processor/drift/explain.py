@@ -40,6 +40,8 @@ class Explanation:
         Floats  # (m, d) where the records concerned lie, which says in which of today's clusters
     )
     devices: list[bytes] = field(default_factory=list)
+    share: float = 1.0  # of the records since it began that are concerned
+    features: list[int] = field(default_factory=list)  # all that the records concerned are off in
 
 
 def explain(
@@ -83,6 +85,8 @@ def explain(
         [_change(f, rows[groups[0]], labels[groups[0]], reference) for f in features[:MAX_NAMED]],
         np.array([_mean(rows[group], reference.centroids[labels[group][0]]) for group in groups]),
         [device] if device else _culprits(devices, blame, is_chosen),
+        share=float(is_chosen[is_chosen.argmax() :].mean()),
+        features=np.flatnonzero(costs[is_chosen].mean(axis=0) > MAX_COST / 4).tolist(),
     )
 
 

@@ -14,7 +14,7 @@ from processor.drift.draft import Draft
 from processor.drift.explain import explain
 from processor.drift.recent import Recent
 from processor.drift.reference import Reference
-from processor.drift.watch import Finding, Watch
+from processor.drift.watch import MAX_OPEN, Finding, Watch
 
 # A finding ends on a multiple of this, so that batching changes nothing.
 REST = 500
@@ -92,8 +92,18 @@ class Lookout:
                     self._turn_device(passing, start - 1, verdict, reference)
             self._turn_channels(passing, stop - 1, due.tolist(), reference)
             if watch.seen % REST == 0 and watch.open_findings:
-                records = passing.first + stop
-                watch.end_calm_findings(records, passing.time_s(records - 1), hold_s)
+                self._rest(passing, stop - 1, reference, hold_s)
+
+    def _rest(self, passing: Passing, at: int, reference: Reference, hold_s: float) -> None:
+        watch, levels = self.watch, self.watch.levels
+        assert levels
+        leaps = [c for c in levels.leaps(watch.seen).tolist() if c < passing.rows.shape[1]]
+        if leaps and len(watch.open_findings) < MAX_OPEN:
+            levels.is_raised[leaps] = False
+            finding = self._open("cost", leaps, passing, at, reference)
+            for channel in leaps:
+                watch.add_channel(finding, channel)
+        watch.end_calm_findings(passing.first + at + 1, passing.time_s(passing.first + at), hold_s)
 
     def _run_devices(self, tags: Ints, costs: Floats) -> tuple[int, int]:
         levels, width = self.watch.levels, costs.shape[1]

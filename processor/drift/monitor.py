@@ -80,9 +80,8 @@ class Monitor:
         if not self.model.leads:
             return []
         self._refit_if_due()
-        if can_wait and self.model.is_review_near:  # so that a cluster about to be born is named
-            return []
-        return self.episodes.update({p: each.watch for p, each in current.items()}, self.model)
+        watches = {partition: lookout.watch for partition, lookout in current.items()}
+        return self.episodes.update(watches, self.model, can_wait)
 
     def _lookout(self, partition: int) -> Lookout:
         old, width = self.lookouts.get(partition), len(self.model.current.scale)

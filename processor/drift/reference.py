@@ -70,7 +70,7 @@ def fit(drafts: dict[int, Draft], model: Model, number: int) -> Reference:
         space=space,
         centroids=frozen,
         spreads=spreads,
-        ids=ids[space.points(frozen).assign(space.inward(centroids))[0]],
+        ids=model.locate(frozen)[0],
         far=float(high + max(high - middle, MIN_FAR_MARGIN)),
     )
 

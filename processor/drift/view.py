@@ -15,7 +15,7 @@ from processor.features.scale import inverse
 
 @dataclass(frozen=True)
 class Signals:
-    """Over about the last 400 records of each partition, weighted by the partitions' sizes."""
+    """Over the last few hundred records of each partition, weighted by the partitions' sizes."""
 
     reference: Reference
     cost_ratio: float  # to the baseline's

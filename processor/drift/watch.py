@@ -57,28 +57,35 @@ class Watch:
         old, self.levels = self.levels, Levels.start(bands, self.seen)
         if old and self.is_armed:
             kept = slice(spans(len(self.last_row))["shares"].start)
-            self.levels.sums[:, kept], self.levels.marks[:, kept] = (
-                old.sums[:, kept],
-                old.marks[:, kept],
-            )
-            self.levels.is_raised[kept] = old.is_raised[kept]
+            self.levels.take_over(old, kept)
             for finding in self.findings:
                 finding.channels = {channel for channel in finding.channels if channel < kept.stop}
         self.reference, self.is_armed = reference, is_armed
 
     def finding_for(self, signal: Signal, channel: int) -> Finding | None:
         """The open finding that a raised channel is part of. For a device, that of its feature."""
+        findings = self.open_findings
+        joined = (each for each in reversed(findings) if self._belongs(signal, channel, each))
+        return next(joined, findings[-1] if len(findings) >= MAX_OPEN else None)
+
+    def _belongs(self, signal: Signal, channel: int, finding: Finding) -> bool:
         assert self.levels
-        findings, width = self.open_findings, len(self.last_row)
-        onset = self.seen if signal == "device" else self.levels.marks[LAST_CALM, channel]
-        for finding in reversed(findings):
-            is_together = onset <= finding.seen + TOGETHER
-            if signal == "device":
-                is_together &= channel in finding.channels
+        if signal == "device":
+            return channel in finding.channels and self.seen <= finding.seen + TOGETHER
+        why = finding.explanation
+        return (
+            self.levels.marks[LAST_CALM, channel] <= finding.seen + TOGETHER
+            # It is back before the finding has ended.
+            or (not finding.channels and self._mark(channel) in finding.marks)
+            # A small new cluster keeps its features' costs just about their limits.
+            or (why.signal == "outliers" and channel in why.features)
             # Records that have moved fall into other clusters sooner or later.
-            if is_together or (signal == "shares" and any(c < width for c in finding.channels)):
-                return finding
-        return findings[-1] if len(findings) >= MAX_OPEN else None
+            or (signal == "shares" and any(each < len(self.last_row) for each in finding.channels))
+        )
+
+    def _mark(self, channel: int) -> str:
+        signal, index = name_of(channel, len(self.last_row))
+        return f"{signal} {0 if signal == 'shares' else index}"
 
     def open(self, explanation: Explanation, records: int, time_s: float) -> Finding:
         signal, changes = explanation.signal, explanation.changes
@@ -94,10 +101,9 @@ class Watch:
 
     def add_channel(self, finding: Finding, channel: int) -> None:
         assert self.levels
-        signal, index = name_of(channel, len(self.last_row))
-        self.levels.is_raised[channel] = True
+        self.levels.raise_(channel, self.seen)
         finding.channels.add(channel)
-        finding.marks.add(f"{signal} {0 if signal == 'shares' else index}")
+        finding.marks.add(self._mark(channel))
 
     def end_calm_findings(self, records: int, time_s: float, hold_s: float) -> None:
         """At a high rate a thousand records are no time at all, so calm must also last `hold_s`."""

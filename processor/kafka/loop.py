@@ -188,7 +188,7 @@ class _Session:
         for partition, lost in offsets.reconcile(model, committed, self._admin, settings).items():
             self._transactions.count_lost(partition, lost)
         offsets.rewind(self._consumer, model)
-        self._views, self._has_restored = memory.views(), True
+        self._views, self._has_restored, self._paused_by = memory.views(), True, None
         log.info("Reading partitions %s of %s", sorted(committed), settings.input_topic)
 
         if model.leads and not model.generation and (known := self._service.known):

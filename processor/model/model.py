@@ -16,8 +16,8 @@ from processor.model.ids import Event
 from processor.model.recipe import Recipe
 from processor.model.resume import Known, resume
 from processor.model.sample import Piece, Sample
-from processor.model.schedule import MAX_USUAL_PAUSE
 from processor.model.shard import Shard
+from processor.model.space import Space
 
 
 @dataclass(frozen=True)
@@ -174,13 +174,6 @@ class Model:
             or self._has_outlived_warm_up()
         ) and bool(self.sample)
 
-    @property
-    def is_review_near(self) -> bool:
-        """Whether cost calls for one, which only the pause after the last one holds up."""
-        review = self.current.review
-        is_strained = self._strain() >= review.strain_limit and self._may_review()
-        return is_strained and review.earliest - self.records <= MAX_USUAL_PAUSE
-
     def review(self) -> list[Event]:
         """Search the sample, and adopt the outcome. May take seconds on a large model."""
         rows, weights = self.sample.weighted(self.clock.age)
@@ -192,6 +185,13 @@ class Model:
         # The textbook's centroids exist only once their records have come.
         live = slice(self.records - generation.records if generation.recipe.is_textbook else None)
         return generation.ids[live].copy(), self._centroids.T[live].copy()
+
+    def locate(self, rows: Floats) -> tuple[Ints, Bools]:
+        """Each row's cluster id, and whether it is an outlier there. Changes nothing."""
+        generation, (live_ids, centroids) = self.current, self.clusters()
+        space = Space.near(centroids, generation.scale, self.order)
+        labels, costs, _ = space.points(rows).assign(space.inward(centroids))
+        return live_ids[labels], costs > generation.review.fences[labels]
 
     def snapshot(self) -> Snapshot | None:
         generation = self.generation

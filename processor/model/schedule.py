@@ -48,9 +48,12 @@ def plan(
 def plan_after_no_change(
     solution: Solution, last: Review, records: int, is_steady: bool, has_wild: bool
 ) -> Review:
-    # Wild readings raise false alarms, and more may follow.
-    pause = 2 * (last.earliest - last.records) if has_wild and records < last.latest else 0
-    interval = 3 * (last.latest - last.records) if is_steady else 0
+    was_strained = records < last.latest
+    # Wild readings raise false alarms, and more may follow. Other strain may be a regime's start.
+    pause = 2 * (last.earliest - last.records) if has_wild and was_strained else 0
+    interval = (
+        3 * (last.latest - last.records) if is_steady and (has_wild or not was_strained) else 0
+    )
     return plan(solution, last.number + 1, records, pause, interval)
 
 

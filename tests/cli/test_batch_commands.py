@@ -64,6 +64,7 @@ def test_cluster_writes_events(run, tmp_path):
     assert first == {"event": "born", "records": 0, "clusters": [0, 1], "generation": 1}
     assert (second["event"], second["clusters"]) == ("born", [last["cluster"]])
     assert 12_000 < second["records"] < 12_200
+    assert (drift["event"], drift["clusters"]) == ("drift_started", second["clusters"])
 
 
 @pytest.mark.parametrize("distance", ["euclidean", "cosine"])
