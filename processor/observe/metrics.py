@@ -18,15 +18,31 @@ RECENT_RECORDS = 1000
 EVENTS = ("born", "retired", "returned", "new_fields", "drift_started", "drift_ended")
 
 
+class _GroupRegistry(CollectorRegistry):
+    """Names the group on every series, so that one Prometheus can tell models apart."""
+
+    def __init__(self, group: str) -> None:
+        super().__init__()
+        # Many scrape configurations have a `group` of their own, which would displace ours.
+        self._labels = {"kafka_group": group} if group else {}
+
+    def collect(self) -> Iterator[Metric]:
+        for family in super().collect():
+            family.samples = [
+                sample._replace(labels=sample.labels | self._labels) for sample in family.samples
+            ]
+            yield family
+
+
 class Metrics(Collector):
     """Counters are this process's own work. Gauges about clusters describe the whole model."""
 
-    def __init__(self) -> None:
+    def __init__(self, group: str = "") -> None:
         self.report = Report()
         self.reported_at = time.monotonic()
         self.recent_cost: float | None = None
         self.waste = Waste()
-        self.registry = CollectorRegistry()
+        self.registry = _GroupRegistry(group)
         self._records = Counter(
             "streammeans_records",
             "Committed input records, by outcome.",
@@ -95,6 +111,9 @@ class Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         report = self.report
         yield gauge("ready", "1 while the model is restored and in its group.", report.ready)
+        # A hung loop leaves every other gauge as it was, lag included.
+        silent_s = time.monotonic() - self.reported_at
+        yield gauge("loop_age_seconds", "Time since the loop last came round.", silent_s)
         yield gauge("paused", "1 while the Schema Registry is waited for.", bool(report.paused_by))
         yield gauge(
             "rejected_ratio", "Share of recent records dead-lettered or filtered.", self.waste.share
