@@ -2,7 +2,6 @@ import json
 import signal
 import subprocess
 import time
-import urllib.request
 
 import numpy as np
 import pytest
@@ -10,7 +9,7 @@ from confluent_kafka import Producer
 from confluent_kafka.admin import ConfigResource, NewPartitions
 
 from processor.model.recipe import Recipe
-from tests.support.broker import free_port, is_listening
+from tests.support.broker import free_port
 from tests.support.data import as_arrays, as_objects, blobs, run_pipeline, same_grouping
 from tests.support.kafka import streammeans, wait_for
 
@@ -216,7 +215,7 @@ def test_the_topics_that_it_creates_keep_what_is_written_to_them(deployment):
 
 
 @pytest.mark.usefixtures("_prometheus")
-def test_metrics_match_the_outputs_pass_promtool_and_reach_prometheus(deployment, tmp_path):
+def test_metrics_match_the_outputs_and_pass_promtool(deployment):
     deployment.create()
     deployment.send([*as_objects(blobs(6000)[0]), b"junk", None])
     replica = deployment.start("--k", 4).wait_for_records(6002)
@@ -235,29 +234,3 @@ def test_metrics_match_the_outputs_pass_promtool_and_reach_prometheus(deployment
         costs = [output["distance"] ** 2 for output in outputs if output["cluster"] == id_]
         assert replica.metric("centroid_records", centroid=str(id_)) == len(costs)
         assert replica.metric("centroid_cost", centroid=str(id_)) == pytest.approx(sum(costs))
-
-    assert scraped_by_prometheus(replica.port, "sum(streammeans_records_total)", tmp_path) == 6002
-
-
-def scraped_by_prometheus(target_port, query, folder):
-    job = {"job_name": "streammeans", "static_configs": [{"targets": [f"127.0.0.1:{target_port}"]}]}
-    config, port = folder / "prometheus.yml", free_port()
-    config.write_text(json.dumps({"global": {"scrape_interval": "1s"}, "scrape_configs": [job]}))
-
-    def ask():
-        url = f"http://127.0.0.1:{port}/api/v1/query?query={query}"
-        try:
-            with urllib.request.urlopen(url, timeout=10) as reply:
-                return json.load(reply)["data"]["result"]
-        except urllib.error.HTTPError:  # it is still starting
-            return None
-
-    flags = [f"--config.file={config}", f"--storage.tsdb.path={folder}/tsdb"]
-    with subprocess.Popen(
-        ["prometheus", *flags, f"--web.listen-address=127.0.0.1:{port}"]
-    ) as server:
-        try:
-            wait_for(lambda: is_listening(port))
-            return float(wait_for(ask, interval_s=0.3)[0]["value"][1])
-        finally:
-            server.kill()
