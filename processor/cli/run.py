@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 def main(settings: ServiceSettings, _: Namespace) -> None:
-    stop, metrics, known = stop_event(), Metrics(), load_start(settings)
+    stop, metrics, known = stop_event(), Metrics(settings.group), load_start(settings)
     schemas = registry.connect(settings)
     # Batches are short-lived and hold no cycles; by default each would set off collections.
     gc.set_threshold(100_000)

@@ -40,7 +40,15 @@ class Devices:
     @classmethod
     def empty(cls, round_: Round, width: int, partitions: int) -> "Devices":
         count = max(8, min(MAX_DEVICES, MAX_CELLS // width) // min(partitions, 8) // WAYS) * WAYS
-        return cls(round_, np.zeros((count, 3), np.int64), np.zeros((2, count, width), np.float32))
+        return cls.of_size(round_, count, width)
+
+    @classmethod
+    def of_size(cls, round_: Round, size: int, width: int) -> "Devices":
+        return cls(round_, np.zeros((size, 3), np.int64), np.zeros((2, size, width), np.float32))
+
+    def occupied(self) -> "Occupied":
+        at = np.flatnonzero(self.slots[:, TAG])
+        return Occupied(self.round, len(self.slots), at, self.slots[at], self.costs[:, at])
 
     def settle(self) -> None:
         """A device that was always unlike the others has not drifted."""
@@ -52,6 +60,22 @@ class Devices:
         """Take records until a device is raised or cleared. Returns how many, and for the last:
         the feature that raised it, or CLEARED, or NOTHING."""
         return _run(tags, costs, discounts, limits, is_armed, self.slots, self.costs)
+
+
+@dataclass(frozen=True)
+class Occupied:
+    """The table without its empty slots, for storing."""
+
+    round: Round
+    size: int
+    at: Ints
+    slots: Ints
+    costs: Singles
+
+    def table(self) -> Devices:
+        whole = Devices.of_size(self.round, self.size, self.costs.shape[2])
+        whole.slots[self.at], whole.costs[:, self.at] = self.slots, self.costs
+        return whole
 
 
 def tags_of(names: Sequence[bytes | None]) -> Ints:

@@ -10,7 +10,7 @@ import time
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from processor.drift.devices import Devices
+from processor.drift.devices import Occupied
 from processor.drift.draft import Draft
 from processor.drift.episodes import Episodes
 from processor.drift.lookout import Lookout
@@ -60,8 +60,8 @@ class DriftLog:
                     draft, watch, recent, monitor.partitions
                 )
                 if partition in owned and (value := values.get(f"devices/{partition}", b"")):
-                    devices = self._decode(value, Devices)
-                    lookout.devices = devices if devices.round == watch.round else None
+                    devices = self._decode(value, Occupied)
+                    lookout.devices = devices.table() if devices.round == watch.round else None
 
     def urgent_partitions(self) -> set[int]:
         """Those that have something to write even if they have had no records."""
@@ -84,10 +84,10 @@ class DriftLog:
         if now - written_at > LONGEST_WAIT_S or (is_learning and watch.seen >= DRAFT_GROWTH * seen):
             self._written[partition] = now, watch.seen
             lookout.news |= {"draft", "devices"} if is_learning else {"devices"}
-        large = {"draft": draft, "devices": lookout.devices}
-        parts |= {
-            f"{kind}/{partition}": large[kind] for kind in sorted(lookout.news) if large[kind]
-        }
+        if "draft" in lookout.news:
+            parts[f"draft/{partition}"] = draft
+        if "devices" in lookout.news and lookout.devices:
+            parts[f"devices/{partition}"] = lookout.devices.occupied()
         lookout.news.clear()
         return parts | {f"watch/{partition}": watch}
 

@@ -197,7 +197,7 @@ def test_aborted_input_is_ignored_and_markers_are_not_lag(deployment):
     replica = deployment.start().wait_for_records(2)
 
     assert [(o["offset"], o["input"]) for o in deployment.outputs()] == [(0, [1]), (4, [3])]
-    wait_for(lambda: 'lag_records{partition="0"} 0.0' in replica.get("/metrics")[1])
+    wait_for(lambda: replica.partitions() == {0} and replica.metric("lag_records") == 0)
 
 
 def test_the_topics_that_it_creates_keep_what_is_written_to_them(deployment):

@@ -88,7 +88,7 @@ class Replica:
 
     def partitions(self):
         """Those that it owns."""
-        lags = re.findall(r'lag_records{partition="(\d+)"}', self.get("/metrics")[1])
+        lags = re.findall(r'lag_records{.*partition="(\d+)"}', self.get("/metrics")[1])
         return {int(partition) for partition in lags}
 
     def wait_until_ready(self):
