@@ -145,6 +145,7 @@ def two_eras(stamp):
     "stamp",
     [
         lambda at: {"ts": int(at.timestamp())},
+        lambda at: {"date": at.timestamp() / 86_400 + 25_569 + 1e-9},
         lambda at: {"created_at": at.timestamp() * 1000},
         lambda at: {"when": f"{at:%Y/%m/%d %H:%M}"},
         lambda at: {"when": f"{at:%d.%m.%Y %H:%M:%S}"},

@@ -12,9 +12,10 @@ MAX_FEATURES = 16_384
 MAX_MAGNITUDE = 1e100
 
 
-class TimeField(Struct, frozen=True):
+class TimeField(Struct, frozen=True, omit_defaults=True):
     path: Path
     day_first: bool = False  # in dates such as 01/02/2024
+    in_days: bool = False  # as a spreadsheet counts them
 
 
 class Number(Struct, frozen=True, omit_defaults=True):

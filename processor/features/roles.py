@@ -113,7 +113,7 @@ def epoch_seconds(number: float) -> float:
 def _is_time(column: Column) -> bool:
     if not column.is_numeric:
         return 2 * column.count(DATE_OR_CLOCK) > len(column.given)
-    if column.is_whole and names.suggests(names.STAMP, column.path) and column.known.max() > 1e4:
+    if names.suggests(names.STAMP, column.path) and column.known.max() > 1e4:
         return True
     is_epoch = not np.isnan(epoch_seconds(float(np.median(column.known))))
     return is_epoch and (names.suggests(names.TIME, column.path) or behaviour.creeps(column.known))

@@ -20,6 +20,8 @@ from processor.formats.json_scan import read_token
 log = logging.getLogger(__name__)
 
 RECORDS_EXAMINED = 200
+# Spreadsheets count days from the end of 1899. These are 1970, and 2000 to 2050.
+SPREADSHEET_EPOCH, SPREADSHEET_DAYS = 25_569, (36_526, 54_789)
 YEAR_FIRST = re.compile(r"\d{4}\D")
 
 
@@ -31,7 +33,7 @@ def read(text: bytes, field: TimeField) -> float:
             value = value[step]
     except (LookupError, TypeError):
         return math.nan
-    return _seconds(value, field.day_first)
+    return _seconds(value, field.day_first, field.in_days)
 
 
 def find(columns: Sequence[Column], is_named: bool) -> TimeField | None:
@@ -41,6 +43,8 @@ def find(columns: Sequence[Column], is_named: bool) -> TimeField | None:
         # Only its name tells a time from any other large number.
         if column.is_numeric and not (is_named or names.suggests(names.TIME, column.path)):
             continue
+        if _is_spreadsheet_date(column):
+            return TimeField(column.path, in_days=True)
         month_first = np.array([_seconds(value, day_first=False) for value in values])
         if 2 * np.isfinite(month_first).sum() <= len(values):
             continue
@@ -58,9 +62,19 @@ def find(columns: Sequence[Column], is_named: bool) -> TimeField | None:
     return None
 
 
-def _seconds(value: Any, day_first: bool) -> float:
+def _is_spreadsheet_date(column: Column) -> bool:
+    is_date = column.is_numeric and names.suggests(names.STAMP, column.path)
+    return (
+        is_date
+        and SPREADSHEET_DAYS[0] <= column.known.min()
+        and column.known.max() <= SPREADSHEET_DAYS[1]
+    )
+
+
+def _seconds(value: Any, day_first: bool, in_days: bool = False) -> float:
     if type(value) in (int, float):
-        return epoch_seconds(value)
+        is_day = in_days and abs(value) < 1e6
+        return (value - SPREADSHEET_EPOCH) * 86_400 if is_day else epoch_seconds(value)
     if not isinstance(value, str) or len(value) > 64:
         return math.nan
     try:
