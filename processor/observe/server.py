@@ -1,11 +1,13 @@
-"""/metrics, /healthz and /readyz."""
+"""The page, /metrics, /healthz and /readyz."""
 
+import re
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from ipaddress import ip_address
 from threading import Thread
 from typing import Any
-from wsgiref.simple_server import WSGIRequestHandler, make_server
+from wsgiref.simple_server import WSGIRequestHandler
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from prometheus_client import disable_created_metrics, make_wsgi_app
@@ -13,10 +15,17 @@ from prometheus_client.exposition import ThreadingWSGIServer
 
 from processor.errors import UserError
 from processor.observe.metrics import Metrics
+from processor.observe.page.live import LivePage
 
 # Waiting for a broker is no reason for a restart, and every wait is shorter than this.
 HUNG_AFTER_S = 300.0
-_PLAIN_TEXT = [("Content-Type", "text/plain; charset=utf-8"), ("X-Content-Type-Options", "nosniff")]
+_HEADERS = {
+    "Content-Type": "text/plain; charset=utf-8",
+    "X-Content-Type-Options": "nosniff",
+    "Content-Security-Policy": "default-src 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
 
 
 class _Handler(WSGIRequestHandler):
@@ -26,34 +35,60 @@ class _Handler(WSGIRequestHandler):
         pass
 
 
-@contextmanager
-def serving(metrics: Metrics, host: str, port: int) -> Iterator[int]:
-    """Serve from a thread, and yield the port."""
-    disable_created_metrics()
-    metrics_app = make_wsgi_app(metrics.registry)
+class _App:
+    def __init__(self, metrics: Metrics, page: LivePage | None, is_local: bool) -> None:
+        self._metrics, self._page, self._is_local = metrics, page, is_local
+        self._metrics_app = make_wsgi_app(metrics.registry)
 
-    def app(request: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:
+    def __call__(self, request: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:
+        method = request["REQUEST_METHOD"]
+        if method not in ("GET", "HEAD"):
+            return _plain(respond, "405 Method Not Allowed", Allow="GET, HEAD")
+        body = self._get(request | {"REQUEST_METHOD": "GET"}, respond)
+        # As an iterator, so that the server does not take it for a body of length 0.
+        return body if method == "GET" else iter([b""])
+
+    def _get(self, request: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:
+        metrics = self._metrics
         match request["PATH_INFO"]:
             case "/metrics":
-                body: Iterable[bytes] = metrics_app(request, respond)
+                body: Iterable[bytes] = self._metrics_app(request, respond)
                 return body
             case "/healthz":
                 status = _status(time.monotonic() - metrics.reported_at < HUNG_AFTER_S)
             case "/readyz":
                 status = _status(metrics.report.ready)
+            case path if self._page and path in self._page.paths:
+                return self._get_page(self._page, request, respond)
             case _:
                 status = "404 Not Found"
-        respond(status, _PLAIN_TEXT.copy())
-        return [f"{line}\n".encode() for line in (status, *metrics.troubles)]
+        return _plain(respond, status, *metrics.troubles)
 
+    def _get_page(
+        self, page: LivePage, request: WSGIEnvironment, respond: StartResponse
+    ) -> Iterable[bytes]:
+        # A web site can point its own name at this machine, and have a browser here read for it.
+        if self._is_local and not _is_loopback(re.sub(r":\d*$", "", request.get("HTTP_HOST", ""))):
+            return _plain(respond, "403 Forbidden", "Open this page as localhost or 127.0.0.1.")
+        takes_gzip = "gzip" in request.get("HTTP_ACCEPT_ENCODING", "")
+        body, headers = page.get(request["PATH_INFO"], takes_gzip, self._metrics.troubles)
+        respond("200 OK", [*(_HEADERS | headers).items(), ("Content-Length", str(len(body)))])
+        return [body]
+
+
+@contextmanager
+def serving(metrics: Metrics, host: str, port: int, page: LivePage | None = None) -> Iterator[int]:
+    """Serve from a thread, and yield the port."""
+    disable_created_metrics()
     try:
-        server = make_server(host, port, app, ThreadingWSGIServer, _Handler)
+        server = ThreadingWSGIServer((host, port), _Handler)
     except OSError as error:
         raise UserError(
             f"Cannot serve metrics on {host}:{port}: {error.strerror}. "
             "Choose another --http-port or --http-host."
         ) from error
     with server:
+        server.set_app(_App(metrics, page, _is_loopback(server.socket.getsockname()[0])))
         Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield server.server_port
@@ -63,3 +98,15 @@ def serving(metrics: Metrics, host: str, port: int) -> Iterator[int]:
 
 def _status(is_good: bool) -> str:
     return "200 OK" if is_good else "503 Service Unavailable"
+
+
+def _plain(respond: StartResponse, status: str, *lines: str, **headers: str) -> list[bytes]:
+    respond(status, list((_HEADERS | headers).items()))
+    return [f"{line}\n".encode() for line in (status, *lines)]
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"

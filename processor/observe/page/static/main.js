@@ -1,0 +1,78 @@
+// Draws a file's content once, and the service's again and again.
+
+const REFRESH_MS = 1000;
+const PATIENCE_MS = 15000;
+
+let content = null;
+let chosen = null; // the id of the cluster that is picked out on the map
+
+function showStatus(text, tone, troubles) {
+  Object.assign(byId("status"), { textContent: text, className: `pill ${tone}` });
+  // A screen reader would announce them again at each refresh.
+  if (byId("troubles").textContent === troubles.join("")) return;
+  byId("troubles").replaceChildren(...troubles.map((trouble) => element("p", "", trouble)));
+}
+
+async function draw() {
+  const { source, isLive, isReady, troubles, model } = content;
+  document.title = `${source} · streammeans`;
+  byId("source").textContent = source;
+  byId("waiting").hidden = Boolean(model);
+  Object.assign(document.querySelector("main"), { hidden: !model, className: "" });
+  if (model) {
+    if (!model.clusters.some(({ id }) => id === chosen)) chosen = null;
+    drawTiles(content);
+    drawClusters(content, chosen);
+    drawEpisodes(content);
+    const [, , map] = await Promise.all([drawCost(content), drawDrift(content), drawMap(content, chosen)]);
+    map.removeAllListeners("plotly_hover");
+    map.on("plotly_hover", ({ points }) => {
+      Object.assign(byId("pointed"), { hidden: false, textContent: describePoint(content, points[0]) });
+    });
+    map.removeAllListeners("plotly_unhover");
+    map.on("plotly_unhover", () => (byId("pointed").hidden = true));
+  }
+  if (!isLive) showStatus("Report", "", troubles);
+  else if (troubles.length) showStatus("Needs attention", "warn", troubles);
+  else showStatus(isReady ? "Live" : "Not ready", isReady ? "good" : "warn", []);
+}
+
+async function fetchContent() {
+  try {
+    const reply = await fetch("page.json", { signal: AbortSignal.timeout(PATIENCE_MS) });
+    return await reply.json();
+  } catch {
+    return null;
+  }
+}
+
+async function refresh() {
+  try {
+    if (document.hidden && content) return;
+    const fresh = await fetchContent();
+    if (fresh) {
+      content = fresh;
+      await draw();
+    } else {
+      showStatus("Offline", "warn", ["The service does not answer. This is the last that it sent."]);
+      document.querySelector("main").className = "stale";
+    }
+  } finally {
+    setTimeout(refresh, REFRESH_MS);
+  }
+}
+
+byId("clusters").addEventListener("click", ({ target }) => {
+  const id = Number(target.closest("tr").dataset.id);
+  chosen = id === chosen ? null : id;
+  drawClusters(content, chosen);
+  drawMap(content, chosen);
+});
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => content && draw());
+
+if (byId("content").textContent) {
+  content = JSON.parse(byId("content").textContent);
+  draw();
+} else {
+  refresh();
+}
