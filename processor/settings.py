@@ -48,6 +48,9 @@ def _long_enough(baseline: str) -> str:
     return baseline
 
 
+Baseline = Annotated[str, AfterValidator(_long_enough)]
+
+
 def _split(value: Any) -> Any:
     """At commas, other than those written with a backslash before them."""
     if not isinstance(value, str):
@@ -159,7 +162,7 @@ class StartSettings(ModelSettings):
 
 
 class DriftSettings(Settings):
-    baseline: Annotated[str, AfterValidator(_long_enough)] = Field(
+    baseline: Baseline = Field(
         "7d",
         description="what counts as normal: the first 7d (or 5000records with no time), or off",
     )
@@ -220,8 +223,13 @@ class ServiceSettings(LabelSettings, RegistrySettings, GroupSettings):
         validate_default=False,
         description="topic of labelled records (default: <group>.clusters)",
     )
-    http_host: str = Field("0.0.0.0", description="address of the metrics and health server")
+    http_host: str = Field(
+        "127.0.0.1", description="address of the page, metrics and health; 0.0.0.0 is open to all"
+    )
     http_port: int = Field(8000, ge=0, le=65535, description="its port; 0 takes a free one")
+    page: Literal["on", "off"] = Field(
+        "on", description="on, or off to serve no live page, which shows values and keys"
+    )
 
     @model_validator(mode="after")
     def _name_the_output(self) -> Self:
@@ -252,6 +260,7 @@ class PlotSettings(Settings):
 
 class ClusterSettings(SaveSettings, LabelSettings):
     events: NewFile | None = Field(None, description="write events to this JSON Lines file")
+    report: NewFile | None = Field(None, description="write the live page's view to this HTML file")
 
 
 class FitSettings(PlotSettings, SaveSettings, SizedSettings):
@@ -266,7 +275,12 @@ class ElbowSettings(PlotSettings, DataSettings):
 
 
 class DemoSettings(DriftSettings, ModelSettings):
-    duration: float = Field(20, gt=0, description="seconds of simulated sensor readings")
+    # Both are short, so that there is something to see within a minute.
+    half_life: str = Field("3000records", description="how soon it forgets, or off")
+    baseline: Baseline = Field(
+        "4000records", description="what counts as normal: the first so many records, or off"
+    )
+    duration: float = Field(60, gt=0, description="seconds of simulated sensor readings")
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

@@ -11,6 +11,8 @@ import msgspec
 from processor.cli.start import load_start
 from processor.files.cluster import cluster
 from processor.files.reader import read_batches
+from processor.model.recipe import parse_span
+from processor.observe.page.file_report import FileReport, finely
 from processor.report import Report
 from processor.settings import ClusterSettings
 from processor.state import model_file
@@ -20,6 +22,8 @@ log = logging.getLogger(__name__)
 
 def main(settings: ClusterSettings, arguments: Namespace) -> None:
     known = load_start(settings)
+    baseline = parse_span(settings.baseline)
+    page = FileReport(arguments.file.name, has_baseline=bool(baseline.seconds or baseline.records))
     with Path(settings.events or os.devnull).open("wb") as events_file:
 
         def observe(report: Report) -> None:
@@ -27,8 +31,13 @@ def main(settings: ClusterSettings, arguments: Namespace) -> None:
             events_file.write(msgspec.json.Encoder().encode_lines(events))
             for event in events:
                 log.info("%s", event)
+            if settings.report:
+                page.observe(report)
 
         batches = read_batches(arguments.file, progress=not sys.stdout.isatty())
+        batches = finely(batches) if settings.report else batches
         model = cluster(batches, settings, sys.stdout.buffer, observe, known)
     if settings.save_model:
         settings.save_model.write_text(model_file.dumps(model), encoding="utf-8")
+    if settings.report:
+        settings.report.write_bytes(page.html())
