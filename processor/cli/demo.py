@@ -20,9 +20,13 @@ def main(settings: DemoSettings, arguments: Namespace) -> None:
         batches = read_batches(arguments.file, progress=False)
     else:
         batches = sensors.readings(math.ceil(settings.duration / ROUND_S), settings.seed)
+        settings.device_field = settings.device_field or sensors.DEVICE_FIELD
         console.print(
             f"{sensors.PUMPS} simulated pumps send readings to an embedded Kafka broker for "
             f"{settings.duration:g} s.\n"
-            f"The service has to find their regimes: {', '.join(sensors.REGIMES)}."
+            f"The service has to find their regimes: {', '.join(sensors.REGIMES)}.\n"
+            f"{sensors.FAILING_PUMP} starts to shake after {sensors.FAILURE * ROUND_S:g} s, and "
+            f"the whole fleet to run hot after {sensors.HEAT_WAVE * ROUND_S:g} s."
         )
-    show(batches, settings, console, stop_event())
+    source = arguments.file.name if arguments.file else "simulated pumps"
+    show(batches, source, settings, console, stop_event())

@@ -15,9 +15,14 @@ REGIMES = {
     "cavitating": (70.0, 2400.0, 2.3, 7.5),
 }
 SHARES = (0.25, 0.45, 0.22, 0.08)
-NOISE = (2.0, 60.0, 0.2, 0.25)
+NOISE = (3.0, 100.0, 0.3, 0.3)
 PUMPS = 100
 SWITCH_CHANCE = 0.1
+DEVICE_FIELD = "pump"
+
+# The two drifts. Times are in rounds.
+FAILING_PUMP, FAILURE, FAILURE_EFFECT = "pump-17", 80, (0.0, 0.0, 0.0, 2.5)
+HEAT_WAVE, HEAT_WAVE_RISE, HEAT_WAVE_EFFECT = 250, 200, (20.0, 0.0, 0.8, 0.0)
 
 
 def readings(rounds: int, seed: int) -> Iterator[Batch]:
@@ -25,12 +30,16 @@ def readings(rounds: int, seed: int) -> Iterator[Batch]:
     random = np.random.default_rng(seed)
     means = np.array(list(REGIMES.values()))
     regimes = random.choice(len(means), PUMPS, p=SHARES)
+    names = [f"pump-{number}" for number in range(PUMPS)]
     for round_ in range(rounds):
         switching = random.random(PUMPS) < SWITCH_CHANCE
         regimes[switching] = random.choice(len(means), switching.sum(), p=SHARES)
-        rows = random.normal(means[regimes], NOISE).round(2).tolist()
+        rows = random.normal(means[regimes], NOISE)
+        if round_ >= FAILURE:
+            rows[names.index(FAILING_PUMP)] += FAILURE_EFFECT
+        rows += np.multiply(HEAT_WAVE_EFFECT, np.clip((round_ - HEAT_WAVE) / HEAT_WAVE_RISE, 0, 1))
         values = [
-            msgspec.json.encode({"pump": f"pump-{pump}", **dict(zip(FIELDS, row, strict=True))})
-            for pump, row in enumerate(rows)
+            msgspec.json.encode({DEVICE_FIELD: name, **dict(zip(FIELDS, row, strict=True))})
+            for name, row in zip(names, rows.round(2).tolist(), strict=True)
         ]
         yield Batch(0, range(round_ * PUMPS, (round_ + 1) * PUMPS), values)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Event
 
-from rich.console import Console, RenderableType
+from rich.console import Console, Group, RenderableType
 from rich.live import Live
 
 from processor.errors import UserError
@@ -13,7 +13,10 @@ from processor.formats.records import Batch
 from processor.kafka import embedded
 from processor.kafka.feed import feed
 from processor.kafka.loop import Service
-from processor.observe.terminal import cluster_table
+from processor.observe.metrics import Metrics
+from processor.observe.page.live import LivePage
+from processor.observe.server import serving
+from processor.observe.terminal import cluster_table, drift_lines
 from processor.report import Report
 from processor.settings import DemoSettings, ServiceSettings
 
@@ -23,25 +26,36 @@ MAX_UNREAD_BYTES = 2**20
 
 
 class _Progress:
-    def __init__(self) -> None:
-        self.report = Report()
+    def __init__(self, source: str) -> None:
+        self.metrics, self.page = Metrics(), LivePage(source)
         self.sent = self.handled = 0
 
     def observe(self, report: Report) -> None:
-        self.report = report
+        self.metrics.observe(report)
+        self.page.observe(report)
         if report.commit:
             self.handled += report.commit.tally.messages
 
 
-def show(batches: Iterator[Batch], model: DemoSettings, console: Console, stop: Event) -> None:
+def show(
+    batches: Iterator[Batch], source: str, model: DemoSettings, console: Console, stop: Event
+) -> None:
     """Blocks until every record has been handled, or `stop` is set."""
-    progress = _Progress()
+    progress = _Progress(source)
 
     def picture() -> RenderableType:
-        snapshot = progress.report.model
-        return cluster_table(snapshot, console.width) if snapshot else "Warming up..."
+        report = progress.metrics.report
+        if not report.model:
+            return "Warming up..."
+        drift = drift_lines(report.drift) if report.drift else ()
+        return Group(cluster_table(report.model, console.width), *drift)
 
-    with embedded.broker() as address, ThreadPoolExecutor(1) as thread:
+    with (
+        serving(progress.metrics, "127.0.0.1", 0, progress.page) as port,
+        embedded.broker() as address,
+        ThreadPoolExecutor(1) as thread,
+    ):
+        console.print(f"Watch it live at [bold]http://127.0.0.1:{port}/[/bold]")
         settings = ServiceSettings(
             **model.model_dump(include=set(DemoSettings.model_fields) - {"config"}),
             brokers=address,
@@ -58,7 +72,7 @@ def show(batches: Iterator[Batch], model: DemoSettings, console: Console, stop: 
         finally:
             stop.set()
         running.result()
-    if progress.handled and not progress.report.model:
+    if progress.handled and not progress.metrics.report.model:
         raise UserError("No record has features to cluster; `streammeans cluster` says why.")
 
 

@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from processor.arrays import Floats
+from processor.drift.view import DriftView
 from processor.features.account import name_of
 from processor.features.choice import Choice
 from processor.features.layout import Layout
@@ -18,6 +19,7 @@ from processor.model.model import Snapshot
 BAR_WIDTH = 12
 CURVE_WIDTH = 44
 SAMPLE_VALUES, SAMPLE_CHARACTERS = 3, 30
+EPISODES_SHOWN = 5
 PADDING = (0, 1, 0, 0)
 COLOURS = ("cyan", "magenta", "green", "yellow", "blue", "red", "bright_cyan", "bright_magenta")
 
@@ -68,6 +70,27 @@ def _feature_columns(layout: Layout, centroids: Floats) -> Iterator[list[str]]:
 def _shares(values: Sequence[str], shares: Floats) -> str:
     named = sorted([*zip(shares, values, strict=True), (1 - shares.sum(), "other")], reverse=True)
     return ", ".join(f"{_printable(v)} {share:.0%}" for share, v in named[:2] if share >= 0.005)
+
+
+def drift_lines(drift: DriftView) -> Iterator[Text]:
+    """How far the baseline is, or the latest episodes."""
+    if drift.progress < 1:
+        yield Text(f"Learning the baseline: {int(100 * drift.progress)}%", "dim")
+    elif not drift.episodes:
+        yield Text("The baseline is learned. No drift so far.", "green")
+    for episode in drift.episodes[-EPISODES_SHOWN:]:
+        start, end = episode.start, episode.end
+        name, before, after, *_ = start.changes[0].values()
+        subject = f"cluster {name}'s share" if start.signal == "shares" else _printable(str(name))
+        if start.signal in ("missing", "stuck"):
+            subject = f"the {start.signal} share of {subject}"
+        devices = f" on {', '.join(map(_printable, episode.devices))}" if episode.devices else ""
+        span = f"records {start.records:,} to {end.records:,}" if end else "open"
+        yield Text(
+            f"Drift {start.episode} ({span}): {subject} went from {before:.4g} to {after:.4g}"
+            f"{devices}",
+            "dim" if end else "bold red",
+        )
 
 
 def choice_table(choice: Choice) -> Table:
