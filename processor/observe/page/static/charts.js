@@ -12,7 +12,7 @@ function plot(id, traces, layout) {
     showlegend: false,
     dragmode: false,
   };
-  const config = { displayModeBar: false, responsive: true, showTips: false };
+  const config = { displayModeBar: false, responsive: true, showTips: false, doubleClick: false };
   return Plotly.react(id, traces, { ...common, ...layout }, config);
 }
 

@@ -24,13 +24,9 @@ async function draw() {
     drawTiles(content);
     drawClusters(content, chosen);
     drawEpisodes(content);
+    const isFirst = !frame;
     const [, , map] = await Promise.all([drawCost(content), drawDrift(content), drawMap(content, chosen)]);
-    map.removeAllListeners("plotly_hover");
-    map.on("plotly_hover", ({ points }) => {
-      Object.assign(byId("pointed"), { hidden: false, textContent: describePoint(content, points[0]) });
-    });
-    map.removeAllListeners("plotly_unhover");
-    map.on("plotly_unhover", () => (byId("pointed").hidden = true));
+    if (isFirst) listenToMap(map, (point) => describePoint(content, point), () => drawMap(content, chosen));
   }
   if (!isLive) showStatus("Report", "", troubles);
   else if (troubles.length) showStatus("Needs attention", "warn", troubles);

@@ -1,6 +1,6 @@
 // Recent records, centroids and their trails.
 
-let frame = null; // the plane's number and the axes' ranges, which stay while they fit
+let frame = null; // the plane's number, the axes' ranges, which stay while they fit, and any zoom
 
 const columns = (places) => ({ x: places.map(([x]) => x), y: places.map(([, y]) => y) });
 
@@ -43,7 +43,7 @@ function drawMap({ model }, chosen) {
   const heads = trails.map(({ places }) => places.at(-1));
   const old = frame?.number === number ? frame : {};
   const range = (side) => steadyRange(old[side], extent(columns(dots.places)[side], columns(trails.flatMap(({ places }) => places))[side]));
-  frame = { number, x: range("x"), y: range("y") };
+  frame = { number, x: range("x"), y: range("y"), zoom: old.zoom };
 
   const drifting = new Set(model.episodes.filter(({ end }) => !end).flatMap(({ devices }) => devices));
   const ringed = dots.places.filter((_, at) => drifting.has(dots.devices[at]));
@@ -78,7 +78,7 @@ function drawMap({ model }, chosen) {
       mode: isCrowded && chosen === null ? "markers+text" : "markers",
       text: spacedLabels(trails),
       textposition: "top right",
-      textfont: { size: 9, color: themed("ink") },
+      textfont: { size: 9, weight: 600, color: themed("ink"), shadow: `0 0 2px ${themed("card")}, 0 0 3px ${themed("card")}` },
       marker: {
         size: isCrowded ? 7 : 10,
         color: trails.map(({ id }) => colourOf(id)),
@@ -103,7 +103,7 @@ function drawMap({ model }, chosen) {
     ringed.length ? "Rings mark drifting devices." : "",
   ].join(" ");
 
-  const side = (name, more) => axis({ range: [...frame[name]], nticks: 8, showticklabels: isInRealUnits, ...more });
+  const side = (name, more) => axis({ range: [...(frame.zoom ?? frame)[name]], nticks: 8, showticklabels: isInRealUnits, ...more });
   return plot("map", traces, {
     xaxis: side("x"),
     yaxis: side("y", { visible: features > 1 }),
@@ -112,7 +112,20 @@ function drawMap({ model }, chosen) {
     hovermode: "closest",
     // On a touch screen, a drag has to scroll the page.
     dragmode: matchMedia("(pointer: fine)").matches && "zoom",
-    uirevision: `plane ${number}`,
+  });
+}
+
+// Plotly's own way back from a zoom leads to its first ranges, which the clusters may have left.
+function listenToMap(map, describe, redraw) {
+  map.on("plotly_hover", ({ points }) => Object.assign(byId("pointed"), { hidden: false, textContent: describe(points[0]) }));
+  map.on("plotly_unhover", () => (byId("pointed").hidden = true));
+  map.on("plotly_relayout", (change) => {
+    if (!("xaxis.range[0]" in change || "yaxis.range[0]" in change)) return;
+    frame.zoom = { x: [...map.layout.xaxis.range], y: [...map.layout.yaxis.range] };
+  });
+  map.on("plotly_doubleclick", () => {
+    frame.zoom = null;
+    redraw();
   });
 }
 
