@@ -20,6 +20,12 @@ def test_brokers_and_input_name_everything_else():
     assert settings.dead_letter_topic == "streammeans-pumps.dead-letters"
 
 
+def test_the_page_is_on_but_only_for_this_machine():
+    settings = load("run", *KAFKA)
+    assert (settings.page, settings.http_host) == ("on", "127.0.0.1")
+    assert load("run", *KAFKA, "--page", "off").page == "off"
+
+
 def test_flags_beat_variables_which_beat_the_file(tmp_path, monkeypatch):
     config = tmp_path / "options.toml"
     config.write_text(

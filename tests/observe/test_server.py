@@ -1,20 +1,33 @@
-import urllib.error
-import urllib.request
+import gzip
+import re
+import socket
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 
 from processor.errors import UserError
 from processor.observe import server
 from processor.observe.metrics import Metrics
+from processor.observe.page.live import LivePage
 from processor.report import Commit, Report, Tally
 
 
-def status(port, path):
-    try:
-        with urllib.request.urlopen(f"http://127.0.0.1:{port}{path}", timeout=10) as reply:
-            return reply.status
-    except urllib.error.HTTPError as reply:
-        return reply.code
+def ask(port, path, method="GET", **headers):
+    with closing(HTTPConnection("127.0.0.1", port, timeout=30)) as connection:
+        connection.request(method, path, headers=headers)
+        reply = connection.getresponse()
+        return reply.status, reply.headers, reply.read()
+
+
+def status(port, path, method="GET", **headers):
+    return ask(port, path, method, **headers)[0]
+
+
+@pytest.fixture(scope="module")
+def port():
+    with server.serving(Metrics(), "127.0.0.1", 0, LivePage("pumps")) as port:
+        yield port
 
 
 def test_ready_follows_the_reports_and_healthy_that_they_keep_coming():
@@ -44,3 +57,53 @@ def test_recent_cost_forgets_and_the_total_does_not():
     sample = metrics.registry.get_sample_value
     assert sample("streammeans_recent_cost") == pytest.approx(1, abs=0.01)
     assert sample("streammeans_cost_total") == 60_000
+
+
+def test_without_a_page_there_is_neither_it_nor_its_data():
+    with server.serving(Metrics(), "127.0.0.1", 0) as port:
+        assert [status(port, path) for path in ("/", "/page.json")] == [404, 404]
+
+
+@pytest.mark.parametrize("path", ["/", "/page.json", "/metrics", "/healthz"])
+def test_it_is_read_only_and_head_has_no_body(port, path):
+    assert {status(port, path, method) for method in ("POST", "PUT", "DELETE", "OPTIONS")} == {405}
+    with socket.create_connection(("127.0.0.1", port), 30) as client:
+        client.sendall(f"HEAD {path} HTTP/1.0\r\nHost: localhost\r\n\r\n".encode())
+        head, _, body = client.makefile("rb").read().partition(b"\r\n\r\n")
+    assert (head.split()[1], body) == (b"200", b"")
+
+
+@pytest.mark.parametrize(
+    ("host", "expected"),
+    [
+        ("localhost", 200),
+        ("LOCALHOST:8000", 200),
+        ("127.0.0.1:9", 200),
+        ("[::1]", 200),
+        ("[::1]:8000", 200),
+        ("site.example:8000", 403),
+        ("localhost.site.example", 403),
+        ("127.0.0.1.site.example", 403),
+        ("", 403),
+    ],
+)
+def test_on_loopback_the_page_answers_only_to_loopback_names(port, host, expected):
+    assert [status(port, path, Host=host) for path in ("/", "/page.json")] == [expected] * 2
+    assert status(port, "/metrics", Host=host) == 200
+
+
+def test_on_another_address_the_page_answers_to_any_name():
+    app, statuses = server._App(Metrics(), LivePage("pumps"), is_local=False), []
+    request = {"REQUEST_METHOD": "GET", "PATH_INFO": "/", "HTTP_HOST": "pumps.example"}
+    app(request, lambda status, _: statuses.append(status))
+    assert statuses == ["200 OK"]
+
+
+def test_the_policy_names_no_other_origin_and_the_library_comes_from_here(port):
+    _, headers, html = ask(port, "/")
+    policy = dict(part.split(" ", 1) for part in headers["Content-Security-Policy"].split("; "))
+    assert (policy["default-src"], policy["connect-src"]) == ("'none'", "'self'")
+    assert re.fullmatch(r"'self' 'sha256-\S+'", policy["script-src"])
+    [path] = re.findall(r'src="\.(.*?)"', html.decode())
+    packed = ask(port, path, **{"Accept-Encoding": "gzip"})[2]
+    assert gzip.decompress(packed) == ask(port, path)[2]
