@@ -11,7 +11,6 @@ import msgspec
 from processor.cli.start import load_start
 from processor.files.cluster import cluster
 from processor.files.reader import read_batches
-from processor.model.recipe import parse_span
 from processor.observe.page.file_report import FileReport, finely
 from processor.report import Report
 from processor.settings import ClusterSettings
@@ -22,8 +21,7 @@ log = logging.getLogger(__name__)
 
 def main(settings: ClusterSettings, arguments: Namespace) -> None:
     known = load_start(settings)
-    baseline = parse_span(settings.baseline)
-    page = FileReport(arguments.file.name, has_baseline=bool(baseline.seconds or baseline.records))
+    page = FileReport(arguments.file.name)
     with Path(settings.events or os.devnull).open("wb") as events_file:
 
         def observe(report: Report) -> None:

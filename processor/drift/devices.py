@@ -26,7 +26,8 @@ MEMORY = 32  # of a device's own records
 LOWEST_LIMIT, LIMIT_OVER_STREAMS, LIMIT_OVER_OWN = 12.0, 4.0, 3.0
 CALM = 0.2  # of the limit
 MAX_STANDING = 64
-TAG, STANDING, IS_RAISED = range(3)
+SILENT_GAPS, SILENT_RECORDS = 20, 5000
+TAG, STANDING, IS_RAISED, SEEN_AT, LONGEST_GAP = range(5)
 LEVEL, USUAL = range(2)
 NOTHING, CLEARED = -1, -2
 
@@ -34,7 +35,7 @@ NOTHING, CLEARED = -1, -2
 @dataclass
 class Devices:
     round: Round
-    slots: Ints  # (n, 3)
+    slots: Ints  # (n, 5)
     costs: Singles  # (2, n, d) each one's level, and that when the baseline was complete
 
     @classmethod
@@ -44,7 +45,7 @@ class Devices:
 
     @classmethod
     def of_size(cls, round_: Round, size: int, width: int) -> "Devices":
-        return cls(round_, np.zeros((size, 3), np.int64), np.zeros((2, size, width), np.float32))
+        return cls(round_, np.zeros((size, 5), np.int64), np.zeros((2, size, width), np.float32))
 
     def occupied(self) -> "Occupied":
         at = np.flatnonzero(self.slots[:, TAG])
@@ -54,12 +55,26 @@ class Devices:
         """A device that was always unlike the others has not drifted."""
         self.costs[USUAL] = self.costs[LEVEL]
 
+    def still_raised(self, names: set[bytes], seen: int) -> set[bytes]:
+        """Less those that have gone silent, as a machine that was replaced does."""
+        raised = np.flatnonzero(self.slots[:, IS_RAISED])
+        patience = SILENT_RECORDS + SILENT_GAPS * self.slots[raised, LONGEST_GAP]
+        self.slots[raised, IS_RAISED] = seen - self.slots[raised, SEEN_AT] < patience
+        tags = set(self.slots[raised, TAG][self.slots[raised, IS_RAISED] > 0].tolist())
+        return {name for name in names if zlib.crc32(name) in tags}
+
     def run(
-        self, tags: Ints, costs: Floats, discounts: Floats, limits: Floats, is_armed: bool
+        self,
+        tags: Ints,
+        costs: Floats,
+        seen: int,
+        discounts: Floats,
+        limits: Floats,
+        is_armed: bool,
     ) -> tuple[int, int]:
         """Take records until a device is raised or cleared. Returns how many, and for the last:
         the feature that raised it, or CLEARED, or NOTHING."""
-        return _run(tags, costs, discounts, limits, is_armed, self.slots, self.costs)
+        return _run(tags, costs, seen, discounts, limits, is_armed, self.slots, self.costs)
 
 
 @dataclass(frozen=True)
@@ -88,6 +103,7 @@ def tags_of(names: Sequence[bytes | None]) -> Ints:
 def _run(
     tags: Ints,
     costs: Floats,
+    seen: int,
     discounts: Floats,
     limits: Floats,
     is_armed: bool,
@@ -98,6 +114,11 @@ def _run(
         slot = _slot_of(tags[i], slots, table) if tags[i] else -1
         if slot < 0:
             continue
+        gap = seen + i - slots[slot, SEEN_AT] if slots[slot, SEEN_AT] else 0
+        slots[slot, SEEN_AT], slots[slot, LONGEST_GAP] = (
+            seen + i,
+            max(gap, slots[slot, LONGEST_GAP]),
+        )
         worst, highest = 0, 0.0
         for f in range(costs.shape[1]):
             level, cost = table[LEVEL, slot, f], costs[i, f]
@@ -127,7 +148,8 @@ def _slot_of(tag: int, slots: Ints, table: Singles) -> int:
     if slots[weakest, STANDING] > 1:
         slots[weakest, STANDING] -= 1
         return -1
-    slots[weakest, TAG], slots[weakest, STANDING], slots[weakest, IS_RAISED] = tag, 1, 0
+    slots[weakest] = 0
+    slots[weakest, TAG], slots[weakest, STANDING] = tag, 1
     for f in range(table.shape[2]):
         table[LEVEL, weakest, f], table[USUAL, weakest, f] = 1.0, 0.0
     return weakest

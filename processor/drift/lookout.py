@@ -103,6 +103,9 @@ class Lookout:
             finding = self._open("cost", leaps, passing, at, reference)
             for channel in leaps:
                 watch.add_channel(finding, channel)
+        for finding in watch.open_findings:
+            if finding.devices and self.devices:
+                finding.devices = self.devices.still_raised(finding.devices, watch.seen)
         watch.end_calm_findings(passing.first + at + 1, passing.time_s(passing.first + at), hold_s)
 
     def _run_devices(self, tags: Ints, costs: Floats) -> tuple[int, int]:
@@ -114,14 +117,14 @@ class Lookout:
         discounts = 1 / np.where(is_shared, levels.now[:width].clip(1), 1)
         highest = (levels.bands.usual + levels.bands.widths)[:width]
         limits = (devices.LIMIT_OVER_STREAMS * highest).clip(devices.LOWEST_LIMIT)
-        return self.devices.run(tags, costs, discounts, limits, self.watch.is_armed)
+        return self.devices.run(
+            tags, costs, self.watch.seen, discounts, limits, self.watch.is_armed
+        )
 
     def _turn_device(self, passing: Passing, at: int, feature: int, reference: Reference) -> None:
         name, watch = passing.devices[at] or b"", self.watch
         self.news.add("devices")
-        if feature == devices.CLEARED:
-            for finding in watch.open_findings:
-                finding.devices.discard(name)
+        if feature == devices.CLEARED:  # its finding learns of that at the next rest
             return
         known = (each for each in watch.open_findings if name in each.explanation.devices)
         found = next(known, None) or watch.finding_for("device", feature)

@@ -45,7 +45,9 @@ class DriftView:
     recent: list[Stretch]  # the last records of this replica's partitions, oldest first in each
 
     @classmethod
-    def of(cls, monitor: Monitor) -> "DriftView":
+    def of(cls, monitor: Monitor) -> "DriftView | None":
+        if not monitor.is_on:
+            return None
         lookouts = list(monitor.current.values()) if monitor.model.generation else []
         seen = np.array([each.watch.seen for each in lookouts])
         progress = np.array([each.draft.progress for each in lookouts]) @ seen / max(seen.sum(), 1)

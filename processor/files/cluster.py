@@ -37,6 +37,13 @@ def cluster(
         tally.events += opening.warm_up(model, opening.choose(is_final=True))
     monitor = Monitor(model, settings.baseline)
     pipeline = Pipeline(monitor, decoder, settings.device_field)
+
+    def report() -> Snapshot | None:
+        nonlocal tally
+        snapshot, commit, tally = model.snapshot(), Commit(tally), Tally()
+        observe(Report(model=snapshot, drift=DriftView.of(monitor), commit=commit))
+        return snapshot
+
     for batch in batches:
         for result in pipeline.process(batch):
             out.write(b"\n".join([*result.outputs, b""]))
@@ -45,13 +52,9 @@ def cluster(
             if model.is_review_due:
                 tally.events += model.review()
             tally.events += monitor.tend([0])
-        observe(Report(model=model.snapshot(), drift=DriftView.of(monitor), commit=Commit(tally)))
-        tally = Tally()
+        report()
     tally.events += monitor.tend([0], can_wait=False)
-    observe(
-        report := Report(model=model.snapshot(), drift=DriftView.of(monitor), commit=Commit(tally))
-    )
-    if not model.records or not report.model:
+    if not (snapshot := report()) or not model.records:
         raise UserError(f"No record has the model's features: {rejections}.")
     log.info("%d records labelled, %s", model.records, rejections)
-    return report.model
+    return snapshot

@@ -18,7 +18,7 @@ def parse(source: bytes) -> Any:
     start = _PREFIX.match(source)
     if not start:
         raise UnreadableError("neither a JSON object nor an array")
-    text = source[start.end() :]
+    text = source[start.end() :].rstrip().removesuffix(b",")  # as in lines copied from an array
     try:
         try:
             return msgspec.json.decode(text)

@@ -39,4 +39,4 @@ class Memory:
 
     def views(self) -> tuple[Snapshot | None, DriftView | None]:
         """For other threads."""
-        return self.model.snapshot(), DriftView.of(self.monitor) if self.monitor.is_on else None
+        return self.model.snapshot(), DriftView.of(self.monitor)

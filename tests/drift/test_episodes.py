@@ -145,6 +145,16 @@ def test_one_device_is_named_and_no_other(size):
     assert start.records < ONSET + 100 * size
 
 
+def test_an_episode_ends_when_its_device_is_replaced():
+    rows, devices = stream(n=60_000), fleet(60_000, 100)
+    rows[ONSET + 3 : 30_000 : 100, 1] += 4
+    devices[30_003::100] = [b"its successor"] * 300
+    assert [event.event for event in watch(rows, devices=devices).events] == [
+        "drift_started",
+        "drift_ended",
+    ]
+
+
 def test_a_shift_in_all_devices_names_none():
     rows = stream(n=60_000)
     rows[ONSET:40_000, 1] += 4

@@ -42,7 +42,7 @@ def as_record(value, format_name):
         (b' {"z":{"a":9},"b":-4e2,\n"a":3,"t":"\xc3\xa9"} ', [3, -400]),
         (b'\xef\xbb\xbf{"\\u0061":1,"b":2}', [1, 2]),
         (b'{"a":null,"b":1}', [None, 1]),
-        (b'{"a":2}', [2, None]),
+        (b'{"a":2},', [2, None]),
         (b'{"a":-Infinity,"b":1,"note":"NaN \\" nan"}', [None, 1]),
         (b'{"a":" +1,5","b":"NA"}', [1.5, None]),
         (b'{"a":"007","b":1e22}', [7, 1e22]),

@@ -92,7 +92,7 @@ def test_the_live_page_from_no_model_to_drift_and_trouble(browser):
 
 
 def test_a_report_needs_nothing_but_itself(browser, tmp_path):
-    report = FileReport(FIELD, has_baseline=True)
+    report = FileReport(FIELD)
     for each in hostile():
         report.observe(each)
     (path := tmp_path / "report.html").write_bytes(report.html())

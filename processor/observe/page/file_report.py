@@ -1,7 +1,6 @@
 """The page for a file: one document, along the record numbers."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 from processor.formats.records import Batch
 from processor.observe.page import document
@@ -13,15 +12,13 @@ MIN_PIECES = 100
 
 
 class FileReport:
-    def __init__(self, source: str, has_baseline: bool) -> None:
+    def __init__(self, source: str) -> None:
         self._source = "standard input" if source == "-" else source
-        self._has_baseline = has_baseline
         self._history = History()
 
     def observe(self, report: Report) -> None:
         if report.model:
-            shown = report if self._has_baseline else replace(report, drift=None)
-            self._history.add(shown, int(report.model.counts.sum()))
+            self._history.add(report, int(report.model.counts.sum()))
 
     def html(self) -> bytes:
         content = Content(self._source, is_live=False).json(self._history.past)
