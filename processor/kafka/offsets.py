@@ -118,8 +118,9 @@ def deleted_unread(
     after the start of the log. Asks no broker.
     """
     start, _ = consumer.get_watermark_offsets(TopicPartition(topic, partition), cached=True)
-    gone = range(passed.start, min(start, passed.stop))
-    if lost := max(0, len(gone) - bisect_left(read, gone.stop)):
+    if not (gone := range(passed.start, min(start, passed.stop))):
+        return 0
+    if lost := len(gone) - (bisect_left(read, gone.stop) - bisect_left(read, gone.start)):
         _warn_of_loss(partition, lost)
     return lost
 

@@ -35,6 +35,8 @@ def test_a_lost_leader_does_not_make_a_topic_look_empty():
         (15, [15, 16], 5),
         (15, [18, 19], 5),
         (15, [10, 11, 15, 16], 3),
+        (15, [8, 9, 10, 15], 4),  # the batch began before this stretch
+        (0, [8, 9, 10], 0),
     ],
 )
 def test_only_gaps_before_the_start_of_the_log_are_losses(log_start, read, lost):
