@@ -1,3 +1,4 @@
+import signal
 import time
 
 import numpy as np
@@ -74,14 +75,29 @@ def test_without_the_groups_offsets_it_resumes_from_the_checkpoint(deployment):
     assert_resumes(deployment)
 
 
-def test_it_says_how_much_input_was_deleted_unread(deployment):
+def delete_input_before(deployment, offset):
+    place = TopicPartition(deployment.input, 0, offset)
+    [deleted] = deployment.admin.delete_records([place]).values()
+    deleted.result()
+
+
+def test_it_counts_input_that_was_deleted_unread_while_it_was_stopped_or_running(deployment):
     learn_something(deployment)
     deployment.send(VALUES[:7])
-    [deleted] = deployment.admin.delete_records(
-        [TopicPartition(deployment.input, 0, 6007)]
-    ).values()
-    deleted.result()
-    assert "Up to 7 records of partition 0 were deleted" in assert_resumes(deployment).log
+    delete_input_before(deployment, 6007)
+    replica = assert_resumes(deployment, "-X", "session.timeout.ms=20000")
+    assert "Up to 7 records of partition 0 were deleted" in replica.log
+    assert replica.metric("lost_records_total") == 7
+
+    replica.process.send_signal(signal.SIGSTOP)
+    time.sleep(0.3)  # until its last fetch has come back empty
+    deployment.send(VALUES[:50])
+    delete_input_before(deployment, 6017 + 30)
+    replica.process.send_signal(signal.SIGCONT)
+
+    replica.wait_for_records(10 + 20)
+    assert "Up to 30 records of partition 0 were deleted" in replica.log
+    assert replica.metric("lost_records_total") == 7 + 30
 
 
 def test_it_never_silently_starts_a_new_model(deployment):
@@ -140,13 +156,17 @@ def test_it_refuses_client_options_that_are_unsafe_or_unknown(deployment):
 def test_it_stops_when_a_topic_is_replaced_under_it(deployment, role):
     deployment.create()
     deployment.send(VALUES[:500])
-    replica = deployment.start().wait_for_records(500)
+    patient = ["-X", "session.timeout.ms=20000", "-X", "transaction.timeout.ms=2000"]
+    replica = deployment.start(*patient).wait_for_records(500)
     topic = getattr(deployment, role)
 
+    replica.process.send_signal(signal.SIGSTOP)  # so that it never sees the topic missing
     deployment.delete(topic)
-    if role == "input":
-        deployment.create()
+    deployment.create(topic)
     deployment.send(VALUES[:800])
+    replica.process.send_signal(signal.SIGCONT)
 
     assert replica.process.wait(60) == 1
     assert f"The topic {topic} was deleted" in replica.log
+    if role == "input":
+        assert len(deployment.read(deployment.output)) == 500
