@@ -20,6 +20,7 @@ from tests.support.data import around, as_arrays, blobs, cost_of
 from tests.support.kafka import Deployment, wait_for
 
 FEATURES, K = 16, 32
+BACKLOG_RECORDS = 20_000_000
 PATIENCE_S = 600
 # The tests' broker hurries these; here they would flatter the service.
 KAFKA_DEFAULTS = {
@@ -232,7 +233,7 @@ def age(cluster):
 
 def memory(cluster):
     """A backlog of 20 million records, during which the output's broker hangs for 30 s."""
-    partitions, rounds = 8, 100
+    partitions, rounds = 8, BACKLOG_RECORDS // 200_000
     values = as_arrays(blobs(200_000, K, FEATURES)[0].round(1))
     with deployed(cluster, partitions) as deployment:
         start(deployment, 1, "--k", K)[0].stop()  # so that all other topics are on the first broker

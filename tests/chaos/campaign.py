@@ -12,8 +12,9 @@ from tests.chaos.fleet import Fleet
 
 FIRST_PARTITIONS, FIRST_REPLICAS = 3, 2
 MIN_REPLICAS, MAX_REPLICAS = 1, 4
-RECORDS_PER_S = 10_000
-REGIMES = 40
+# The stream is paced to last this long for each fault, which is about what a fault takes.
+FAULT_S = 2.2
+REGIMES, MIN_REGIME_RECORDS = 30, 10_000
 
 
 @dataclass
@@ -46,12 +47,13 @@ def run(deployment, protocol, mix, records, seed, cluster=None):
     deployment.create(partitions=FIRST_PARTITIONS)
     # With an output partition each, an open transaction shows whose it is.
     deployment.create(deployment.output, FIRST_PARTITIONS + plan.count("added_partition"))
-    regime_records = max(records // REGIMES, 20_000)
-    fleet = Fleet(deployment, protocol, half_life_records=regime_records // 4)
+    regime_records = max(records // REGIMES, MIN_REGIME_RECORDS)
+    fleet = Fleet(deployment, protocol, half_life_records=2 * regime_records)
     for _ in range(FIRST_REPLICAS):
         fleet.add()
 
-    with Feeder(deployment, seed, FIRST_PARTITIONS, RECORDS_PER_S, regime_records) as feeder:
+    feeder = Feeder(deployment, seed, FIRST_PARTITIONS, records, regime_records)
+    with feeder.flowing(FAULT_S * len(plan)):
         faults = Faults(deployment, fleet, feeder, cluster)
         for number, kind in enumerate(plan, 1):
             # Its own generator, so that timing cannot shift the choices of later faults.
@@ -65,7 +67,7 @@ def run(deployment, protocol, mix, records, seed, cluster=None):
         fleet.wait_for_workers()
     if cluster:
         faults.mend_brokers()
-    feeder.finish(records)
+    feeder.finish()
     fleet.wait_until_drained()
     for replica in fleet.replicas:
         replica.stop()

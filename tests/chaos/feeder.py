@@ -1,5 +1,6 @@
 """A stream that never pauses, whose clusters come and go so that faults also land on repairs."""
 
+from contextlib import contextmanager
 from threading import Event, Thread
 
 import msgspec
@@ -14,7 +15,7 @@ BAD_SHARE = 0.001  # of junk, and as much again of tombstones
 
 
 class Feeder:
-    def __init__(self, deployment, seed, partitions, records_per_s, regime_records):
+    def __init__(self, deployment, seed, partitions, records, regime_records):
         self.partitions, self.sent = partitions, 0
         self._topic, self._random = deployment.input, np.random.default_rng(seed)
         self._producer = Producer(
@@ -23,17 +24,26 @@ class Feeder:
             | {"delivery.report.only.error": True, "on_delivery": self._note_failure}
             | {"topic.metadata.refresh.interval.ms": 500, "reconnect.backoff.max.ms": 500}
         )
-        self._tick_records, self._regime_records = int(records_per_s * TICK_S), regime_records
+        self._records, self._regime_records = records, regime_records
         self._centres = self._random.uniform(0, 200, (5 * K, FEATURES))
-        self._failures, self._done, self._thread = [], Event(), Thread(target=self._run)
+        self._failures = []
 
-    def __enter__(self):
-        self._thread.start()
-        return self
+    @contextmanager
+    def flowing(self, duration_s):
+        """Send the records in about this time. Then slow down, so as not to bury a slow machine."""
+        done, size = Event(), int(self._records / duration_s * TICK_S)
 
-    def __exit__(self, *_):
-        self._done.set()
-        self._thread.join()
+        def run():
+            while not done.wait(TICK_S):
+                self._send(size if self.sent < self._records else size // 4)
+
+        thread = Thread(target=run)
+        thread.start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
 
     def grow(self):
         """Start to use a partition that was added."""
@@ -45,9 +55,9 @@ class Feeder:
         )
         self.partitions += 1
 
-    def finish(self, records):
-        """After the block: make the stream at least this long, and see it all delivered."""
-        for _ in range(self.sent, records, 10_000):
+    def finish(self):
+        """Send any records that are left, and see all delivered."""
+        for _ in range(self.sent, self._records, 10_000):
             self._send(10_000)
             self._producer.flush(60)
         assert self._producer.flush(60) == 0
@@ -55,10 +65,6 @@ class Feeder:
 
     def _note_failure(self, error, _):
         self._failures.append(error)
-
-    def _run(self):
-        while not self._done.wait(TICK_S):
-            self._send(self._tick_records)
 
     def _send(self, size):
         # Each regime swaps one cluster, and the first ones come round again.

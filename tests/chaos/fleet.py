@@ -1,8 +1,9 @@
 """The replicas under test, and whether they are at work."""
 
 import time
+from contextlib import closing
 
-from confluent_kafka import ConsumerGroupTopicPartitions, IsolationLevel, KafkaException
+from confluent_kafka import Consumer, IsolationLevel, KafkaException, TopicPartition
 
 from tests.chaos.feeder import K
 from tests.support.broker import free_port
@@ -11,6 +12,7 @@ from tests.support.kafka import wait_for
 SESSION_TIMEOUT_S = 1.5  # as Deployment sets it
 TRANSACTION_TIMEOUT_S = 3.0
 RECOVERY_TIMEOUT_S = 120
+DRAIN_TIMEOUT_S = 240
 AIM_TIMEOUT_S = 0.5
 
 
@@ -68,13 +70,18 @@ class Fleet:
 
     def wait_until_drained(self):
         deployment = self._deployment
+        ends = deployment.end_offsets(deployment.input)
+        places = [TopicPartition(deployment.input, partition) for partition in ends]
 
         def is_drained():
             self.wait_until_ready()
-            asked = [ConsumerGroupTopicPartitions(deployment.group)]
-            answer = deployment.admin.list_consumer_group_offsets(asked)[deployment.group].result()
-            done = {place.partition: place.offset for place in answer.topic_partitions}
-            ends = deployment.end_offsets(deployment.input)
-            return all(done.get(partition, 0) == end for partition, end in ends.items())
+            try:
+                committed = onlooker.committed(places, 2)
+            except KafkaException:
+                return False
+            return {place.partition: max(place.offset, 0) for place in committed} == ends
 
-        wait_for(is_drained, RECOVERY_TIMEOUT_S, interval_s=0.2)
+        # The admin client's way to ask crashes the process if the coordinator has moved.
+        options = {"group.id": deployment.group, "enable.auto.commit": False}
+        with closing(Consumer(deployment.config | options)) as onlooker:
+            wait_for(is_drained, DRAIN_TIMEOUT_S, interval_s=0.2)

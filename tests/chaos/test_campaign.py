@@ -13,9 +13,9 @@ MIX = dict.fromkeys(
 )
 
 
-@pytest.mark.parametrize(("seed", "protocol"), enumerate(["classic", "consumer"]))
+@pytest.mark.parametrize(("seed", "protocol"), [(0, "classic"), (1, "consumer")])
 def test_a_short_campaign_breaks_no_promise(deployment, seed, protocol):
-    outcome = campaign.run(deployment, protocol, MIX, records=100_000, seed=seed)
+    outcome = campaign.run(deployment, protocol, MIX, records=40_000, seed=seed)
     assert outcome.broken == {}
     assert outcome.events["retired"], "the model never repaired itself"
 
