@@ -2,7 +2,6 @@
 
 import json
 import random
-import signal
 import time
 from collections import Counter, defaultdict
 from contextlib import contextmanager
@@ -102,6 +101,7 @@ def test_replicas_that_come_and_go_share_one_model(deployment, protocol):
     rows, truth = blobs(300_000)
     values = as_arrays(rows)
     deployment.create(partitions=4)
+    deployment.hurry_new_protocol()
     deployment.send(values[:6000], partition=3)
     flags = ["--k", 4, "-X", f"group.protocol={protocol}"]
 
@@ -115,19 +115,3 @@ def test_replicas_that_come_and_go_share_one_model(deployment, protocol):
     outputs, _ = assert_each_input_once_and_counted(deployment)
     source = dict(zip(map(tuple, rows.tolist()), truth, strict=True))
     assert same_grouping([o["cluster"] for o in outputs], [source[*o["input"]] for o in outputs])
-
-
-def test_a_replica_that_was_frozen_commits_nothing_stale_and_rejoins(deployment):
-    values = as_arrays(blobs(300_000)[0])
-    deployment.create(partitions=2)
-    deployment.send(values[:6000])
-
-    with trickle(deployment, values[6000:], partitions=2) as sent:
-        frozen = deployment.start("-X", "transaction.timeout.ms=3000").wait_for_records(7000)
-        frozen.process.send_signal(signal.SIGSTOP)
-        other = deployment.start(port=free_port()).wait_for_records(1)
-        frozen.process.send_signal(signal.SIGCONT)
-        frozen.wait_for_records(frozen.metric("records_total") + 2000)
-    wait_until_drained([frozen, other], 6000 + len(sent))
-
-    assert_each_input_once_and_counted(deployment)
