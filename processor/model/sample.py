@@ -18,6 +18,8 @@ MAX_BYTES = 32 * 2**20
 MAX_IMPORTANCE = 100.0
 # Older rows are ignored: however light, a far regime that has gone would keep its cluster.
 HORIZON_HALF_LIVES = 3.0
+# A commit searches every piece once for each partition.
+MAX_LOOSE_PIECES = 4
 
 # Priority and importance are logarithms to base 2; the priority would overflow otherwise.
 TAG = np.dtype(
@@ -94,6 +96,8 @@ class Sample:
         """One partition's rows: all, or those from a number on."""
         if first is None:
             self._trim()
+        elif len(self._pieces) > MAX_LOOSE_PIECES:
+            self._join_loose_pieces()
         rows, tags = [], []
         for piece in self._pieces:
             chosen = piece.tags["partition"] == partition
@@ -102,6 +106,11 @@ class Sample:
             rows.append(piece.rows[chosen])
             tags.append(piece.tags[chosen])
         return Piece(self.lineage, self._threshold, np.concatenate(rows), np.concatenate(tags))
+
+    def _join_loose_pieces(self) -> None:
+        rows = np.concatenate([piece.rows for piece in self._pieces[1:]])
+        tags = np.concatenate([piece.tags for piece in self._pieces[1:]])
+        self._pieces[1:] = [Piece(self.lineage, self._threshold, rows, tags)]
 
     def _trim(self) -> Piece:
         tags = np.concatenate([piece.tags for piece in self._pieces])
