@@ -39,17 +39,17 @@ def steady_backlog(n, seed):
     return watched
 
 
-def fleet(kind, n, seed):
+def fleet(kind, n, seed, size=FLEET):
     """Devices report in turn, and each has noise of its own."""
-    n -= n % FLEET
+    n -= n % size
     centres, _ = regimes(kind, n, seed=seed)
-    own = noise(kind, n // FLEET, FLEET * 6, np.random.default_rng(seed)).reshape(n, 6)
-    return centres + own, [b"d%d" % (at % FLEET) for at in range(n)]
+    own = noise(kind, n // size, size * 6, np.random.default_rng(seed)).reshape(n, 6)
+    return centres + own, [b"d%d" % (at % size) for at in range(n)]
 
 
-def steady_fleet(kind):
+def steady_fleet(kind, size=FLEET):
     def run(n, seed):
-        rows, devices = fleet(kind, n + BASELINE, seed)
+        rows, devices = fleet(kind, n + BASELINE, seed, size)
         return Watched(rows[:BASELINE]).feed(rows, devices=devices)
 
     return run
@@ -61,6 +61,7 @@ STEADY = {
     **{f"cycles, a record every {s} s": steady_cycles(s) for s in (1, 10, 60, 900)},
     "backlog of 4 unlike partitions": steady_backlog,
     **{f"{kind}, {FLEET} devices": steady_fleet(kind) for kind in KINDS},
+    **{f"persistent, {size} devices": steady_fleet("persistent", size) for size in (5, 40)},
 }
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from processor.arrays import Ints
 from processor.drift.lookout import Passing
 from processor.drift.monitor import Monitor
-from processor.features.paths import Path, spellings
+from processor.features.paths import escaped
 from processor.formats import event_time
 from processor.formats.decoder import Decoder
 from processor.formats.newcomers import Newcomers, NewFields
@@ -43,7 +43,7 @@ class Result:
 class Pipeline:
     def __init__(self, monitor: Monitor, decoder: Decoder, device_field: str | None = None) -> None:
         self._model, self._monitor, self._decoder = monitor.model, monitor, decoder
-        self._device_paths = tuple(spellings(device_field)) if device_field else ()
+        self._device_field = device_field
         self._newcomers = Newcomers(decoder.wishes)
 
     def process(self, whole: Batch) -> Iterator[Result]:
@@ -109,8 +109,8 @@ class Pipeline:
     def _watch(self, batch: Batch, records: Records, span: slice) -> None:
         rows, layout = records.rows[span], self._model.current.layout
         devices: Sequence[bytes | None] = [None] * len(rows)
-        if paths := self._device_paths or (layout.device and (layout.device,)):
-            [tokens] = _picker(paths).tokens(records.texts[span])
+        if name := self._device_field or (layout.device and escaped(layout.device)):
+            tokens = _picker(name).tokens(records.texts[span])[name]
             devices = [token.strip(b'"') for token in tokens]
         elif batch.keys:
             devices = pick(batch.keys, records.positions[span])
@@ -130,5 +130,5 @@ class Pipeline:
 
 
 @lru_cache(maxsize=4)
-def _picker(paths: tuple[Path, ...]) -> Picker:
-    return Picker([paths])
+def _picker(name: str) -> Picker:
+    return Picker([name])

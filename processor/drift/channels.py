@@ -32,6 +32,7 @@ NARROWEST_IF_PERSISTENT = 1.75
 # Of a level from passing noise, whose tail is long; and of the part that does not pass.
 NOISE_DEVIATIONS, LASTING_DEVIATIONS = 10.0, 4.0
 STANDARD_ERRORS = 2.5
+LONGEST_TURN = 32  # the noise of more devices than this averages out
 OVER_SWINGS, MIN_ROWS_IN_SWING = 1.5, 60
 
 
@@ -70,20 +71,23 @@ def calibrate(draft: Draft, reference: Reference) -> Bands:
             np.isnan(costs),
             draft.repeats,
             np.nansum(costs, axis=1) > reference.far,
-            labels[:, None] == np.arange(len(reference.ids)),
+            labels[:, None] == np.arange(len(reference.centroids)),
         ]
     )
     usual, variances = values.mean(axis=0), values.var(axis=0)
     # A baseline that happened to be quiet must not make for a narrow band.
     variances[:width] = variances[:width].clip(NORMAL_COST_VARIANCE)
 
-    short, pairs = _correlations(values, draft.numbers, LAGS[0])
-    # Signed scores show the same persistence as their squares, with less noise.
-    scores = np.nan_to_num(reference.scores(draft.rows, labels)).clip(-6, 6)
-    short[:width] = np.maximum(short[:width], _correlations(scores, draft.numbers, LAGS[0])[0] ** 2)
-    is_real = short > STANDARD_ERRORS / np.sqrt(max(pairs, 1))
     # How many consecutive records are worth one independent record.
-    runs = np.where(is_real, 2 * LAGS[0] / -np.log(short.clip(1e-9, 0.98)), 1)
+    runs = LAGS[0] * _runs(*_correlations(values, draft.numbers, LAGS[0]))
+    # Signed scores show the same persistence as their squares, with less noise. Devices that
+    # report in turn show theirs only a whole turn apart.
+    scores = np.nan_to_num(reference.scores(draft.rows, labels)).clip(-6, 6)
+    for lag in range(1, LONGEST_TURN + 1):
+        correlations, pairs = _correlations(scores, draft.numbers, lag)
+        steps = lag if lag == LAGS[0] else 1
+        runs[:width] = np.maximum(runs[:width], steps * _runs(correlations**2, pairs))
+    runs = runs.clip(1, 2 * LONGEST_MEMORY)
     memories = (RUNS_REMEMBERED * runs).clip(SHORTEST_MEMORY, LONGEST_MEMORY)
     memories[at["outliers"]] = OUTLIER_MEMORY
     independent = np.minimum(len(values), draft.seen / runs).clip(1)
@@ -100,11 +104,19 @@ def calibrate(draft: Draft, reference: Reference) -> Bands:
     narrowest = np.interp(memories[:width], memory_range, (0, NARROWEST_IF_PERSISTENT))
     widths[:width] = widths[:width].clip(narrowest)
     widths += LASTING_DEVIATIONS * np.sqrt(variances * lasting)
-    widths = np.maximum(widths, OVER_SWINGS * _largest_swings(values - usual, draft))
+    widths = np.maximum(
+        widths, OVER_SWINGS * _largest_swings(values[draft.is_scattered] - usual, draft)
+    )
     # A cluster that this partition has not shown may be as usual as those that it has.
     widths[at["cost"]] += (1 - usual[at["cost"]]).clip(0)
     widths[at["shares"]] = widths[at["shares"]].max()
     return Bands(usual, widths, memories)
+
+
+def _runs(correlations: Floats, pairs: int) -> Floats:
+    """The sum of correlations, both ways, that fall by this factor at each step; 0 if chance."""
+    is_real = correlations > STANDARD_ERRORS / np.sqrt(max(pairs, 1))
+    return np.where(is_real, -2 / np.log(correlations.clip(1e-9, 0.999)), 0)
 
 
 def _largest_swings(gaps: Floats, draft: Draft) -> Floats:
@@ -120,4 +132,5 @@ def _correlations(values: Floats, numbers: Ints, lag: int) -> tuple[Floats, int]
     _, earlier, later = np.intersect1d(numbers + lag, numbers, True, return_indices=True)
     centred = values - values.mean(axis=0)
     products = np.einsum("ij,ij->j", centred[earlier], centred[later]) / max(len(later), 1)
-    return products / centred.var(axis=0).clip(1e-12), len(later)
+    variances = np.einsum("ij,ij->j", centred, centred) / len(values)
+    return products / variances.clip(1e-12), len(later)

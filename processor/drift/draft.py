@@ -1,7 +1,8 @@
 """One partition's part of the baseline: rows from all through the period, in bounded room.
 
-When it is full it keeps every second row, then every fourth. With each it keeps the rows LAGS
-later, which show how long the stream's noise persists at any rate of records.
+When it is full it keeps half as many rows, then a quarter. They are scattered, so no rhythm of the
+stream is favoured. Some have the rows LAGS later beside them, and some come in runs: these show how
+long the stream's noise persists, at any rate of records.
 """
 
 import math
@@ -14,7 +15,8 @@ import numpy as np
 from processor.arrays import Bools, Floats, Ints
 from processor.model.recipe import Span
 
-LAGS = (16, 128)
+LAGS, RUN = (16, 128), 48
+GOLDEN = 0x9E3779B97F4A7C15
 # Over all partitions, but each gets at least an eighth.
 MAX_ROWS, MAX_BYTES = 12_288, 16 * 2**20
 RECORDS_WITHOUT_TIME = 5000
@@ -73,7 +75,7 @@ class Draft:
             self.looks_s = [*self.looks_s, time_s][-LOOKS_KEPT:]
             if math.isnan(self.start_s) and len(self.looks_s) == LOOKS_KEPT:
                 self.start_s = sorted(self.looks_s)[1]
-        if self.looks_s:
+        if span.seconds and self.looks_s:
             elapsed_s = np.nan_to_num(statistics.median(self.looks_s) - self.start_s)
             shares = [
                 elapsed_s / span.seconds,
@@ -87,8 +89,21 @@ class Draft:
             shares = [seen_by_all / wanted, self.seen / own]
         self.progress = float(np.clip(min(shares), 0, 1))
 
+    @property
+    def is_scattered(self) -> Bools:
+        """The rows that were not kept just for being in a run."""
+        return self._is_lagged(self.numbers)
+
     def _is_kept(self, numbers: Ints) -> Bools:
-        return np.isin(numbers % self.stride, np.remainder([0, *LAGS], self.stride))
+        return self._is_lagged(numbers) | self._is_drawn(numbers // RUN)
+
+    def _is_lagged(self, numbers: Ints) -> Bools:
+        is_lagged: Bools = np.any([self._is_drawn(numbers - lag) for lag in (0, *LAGS)], axis=0)
+        return is_lagged
+
+    def _is_drawn(self, numbers: Ints) -> Bools:
+        """Multiples of the golden ratio are spread evenly, with no period."""
+        return numbers.astype(np.uint64) * np.uint64(GOLDEN) <= (2**64 - 1) // self.stride
 
 
 def records_before_look(seen: int) -> int:

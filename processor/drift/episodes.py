@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from processor.drift.channels import Signal
-from processor.drift.explain import MAX_NAME_BYTES
+from processor.drift.explain import MAX_NAME_BYTES, contradict
 from processor.drift.watch import Finding, Watch
 from processor.model.model import Model
 
@@ -91,7 +91,7 @@ class Episodes:
                 at[0] == place[0] and at in findings and not findings[at].end
                 for at in episode.findings
             )
-            if not is_own and any(finding.marks & other.marks for other in others):
+            if not is_own and any(_is_same(finding, other) for other in others):
                 episode.findings = {at for at in episode.findings if at in findings} | {place}
                 return []
         self.started += 1
@@ -120,6 +120,11 @@ class Episodes:
                 events.append(episode.end)
                 self.ended += 1
         return events
+
+
+def _is_same(one: Finding, other: Finding) -> bool:
+    """However far apart they were found, since a backlog comes one partition at a time."""
+    return bool(one.marks & other.marks) and not contradict(one.explanation, other.explanation)
 
 
 def _awaits_birth(finding: Finding, model: Model) -> bool:

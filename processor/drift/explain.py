@@ -90,6 +90,22 @@ def explain(
     )
 
 
+def is_knock_on(feature: int, moved: list[int], rows: Floats, reference: Reference) -> bool:
+    """Whether a feature's excess cost comes from the minority of rows that are far in others."""
+    costs = np.minimum(np.nan_to_num(reference.measure(rows)[1], nan=1.0), MAX_COST)
+    is_far, excess = (costs[:, moved] >= MAX_COST).any(axis=1), costs[:, feature] - 1
+    return bool(is_far.mean() < 0.5 and excess[is_far].sum() > 0.7 * excess.sum() > 0)
+
+
+def contradict(one: Explanation, other: Explanation) -> bool:
+    """Whether they name different devices, or the same feature moving in opposite directions."""
+    if one.devices and other.devices and set(one.devices).isdisjoint(other.devices):
+        return True
+    first, second = one.changes[0], other.changes[0]
+    shifts = [(c.after - c.before) / (c.spread_before or np.inf) for c in (first, second)]
+    return first.index == second.index and min(shifts) < -2 and max(shifts) > 2
+
+
 def _explain_rates(
     signal: Signal, channels: Sequence[int], levels: Levels, rows: Floats, reference: Reference
 ) -> Explanation:

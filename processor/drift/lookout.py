@@ -11,7 +11,7 @@ from processor.drift import devices
 from processor.drift.channels import Signal, calibrate, name_of
 from processor.drift.devices import Devices
 from processor.drift.draft import Draft
-from processor.drift.explain import explain
+from processor.drift.explain import explain, is_knock_on
 from processor.drift.recent import Recent
 from processor.drift.reference import Reference
 from processor.drift.watch import MAX_OPEN, Finding, Watch
@@ -113,7 +113,10 @@ class Lookout:
         assert levels
         self.devices = self.devices or Devices.empty(self.watch.round, width, self.partitions)
         # What all devices share says nothing about any one.
-        is_shared = levels.is_raised[:width] | (not self.watch.is_armed)
+        is_shared = np.full(width, not self.watch.is_armed)
+        for finding in self.watch.open_findings:
+            if not finding.explanation.devices:
+                is_shared[[channel for channel in finding.channels if channel < width]] = True
         discounts = 1 / np.where(is_shared, levels.now[:width].clip(1), 1)
         highest = (levels.bands.usual + levels.bands.widths)[:width]
         limits = (devices.LIMIT_OVER_STREAMS * highest).clip(devices.LOWEST_LIMIT)
@@ -144,10 +147,19 @@ class Lookout:
         for signal, group in groupby(rising, lambda channel: name_of(channel, width)[0]):
             channels = list(group)
             for channel in channels:
-                found = watch.finding_for(signal, channel)
+                found = watch.finding_for(signal, channel) or self._cause_of(channel, reference)
                 features = channels if signal == "cost" else []
                 finding = found or self._open(signal, features, passing, at, reference)
                 watch.add_channel(finding, channel)
+
+    def _cause_of(self, channel: int, reference: Reference) -> Finding | None:
+        """Records that a drift has thrown far get another cluster, and then cost more elsewhere."""
+        rows = self.recent.last().rows
+        for finding in self.watch.open_findings if channel < rows.shape[1] else ():
+            moved = [each for each in finding.channels if each < rows.shape[1]]
+            if is_knock_on(channel, moved, rows, reference):
+                return finding
+        return None
 
     def _open(
         self,

@@ -80,7 +80,7 @@ class Monitor:
         if not self.model.leads:
             return []
         self._refit_if_due()
-        watches = {partition: lookout.watch for partition, lookout in current.items()}
+        watches = {partition: lookout.watch for partition, lookout in current.items() if self.is_on}
         return self.episodes.update(watches, self.model, can_wait)
 
     def _lookout(self, partition: int) -> Lookout:

@@ -16,8 +16,9 @@ MIN_ROWS_PER_CLUSTER = 16
 MAX_CLUSTERS = 256
 # For a feature that never varies within a cluster, as shares of its scale and of its size.
 FLAT_SPREAD, CONSTANT_SPREAD = 0.1, 1e-6
+DOUBT, DOUBT_OF_FEW = 1.25, 10.0
 MIN_FAR_MARGIN = 30.0
-MAX_COST = 1e12
+FINITE_COST = 1e12
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,6 @@ class Reference:
     space: Space
     centroids: Floats  # (k, d) in the input's units
     spreads: Floats  # (k, d) standard deviations about them
-    ids: Ints  # (k,) of the model's clusters that were nearest
     far: float  # a record whose costs add up to more is an outlier
 
     def measure(self, rows: Floats) -> tuple[Ints, Floats]:
@@ -70,20 +70,22 @@ def fit(drafts: dict[int, Draft], model: Model, number: int) -> Reference:
         space=space,
         centroids=frozen,
         spreads=spreads,
-        ids=model.locate(frozen)[0],
         far=float(high + max(high - middle, MIN_FAR_MARGIN)),
     )
 
 
 def _spreads(gaps: Floats, labels: Ints, centroids: Floats, scale: Floats) -> Floats:
-    """No cluster counts as tighter than all of them together, as its own rows may be few."""
+    """A cluster counts as tighter than all of them together only as far as that is beyond doubt."""
     sums, counts = np.zeros((2, *centroids.shape))
     np.add.at(sums, labels, np.nan_to_num(gaps) ** 2)
     np.add.at(counts, labels, ~np.isnan(gaps))
     pooled = np.sqrt(sums.sum(axis=0) / counts.sum(axis=0).clip(1))
     tiny = CONSTANT_SPREAD * np.abs(centroids).max(axis=0).clip(1e-30)
     pooled = np.where(pooled > 1e-6 * tiny, pooled, np.maximum(FLAT_SPREAD * scale, tiny))
-    spreads: Floats = np.maximum(np.sqrt(sums / counts.clip(1)), pooled)
+    own = np.sqrt(sums / counts.clip(1))
+    at_most = own * (DOUBT + DOUBT_OF_FEW / np.sqrt(counts.clip(1)))
+    floors = np.where(own > tiny, at_most.clip(FLAT_SPREAD * pooled, pooled), pooled)
+    spreads: Floats = np.maximum(own, floors)
     return spreads
 
 
@@ -94,5 +96,5 @@ def _costs(rows: Floats, labels: Ints, centroids: Floats, factors: Floats) -> Fl
         j = labels[i]
         for f in range(rows.shape[1]):
             cost = ((rows[i, f] - centroids[j, f]) * factors[j, f]) ** 2
-            costs[i, f] = MAX_COST if cost > MAX_COST else cost  # NaN stays
+            costs[i, f] = FINITE_COST if cost > FINITE_COST else cost  # NaN stays
     return costs

@@ -10,7 +10,6 @@ import msgspec
 from msgspec import UNSET, Meta, Raw, UnsetType
 
 from processor.arrays import Ints
-from processor.features.paths import spellings
 from processor.formats.picker import Picker
 from processor.formats.records import ALONE, Batch, Headers, Reason, Records, Rejection, pick
 from processor.model.model import Assignments
@@ -55,11 +54,11 @@ class Output:
             return records.sources
         if self.carry in (ALL, NOTHING):
             return records.inputs if self.carry == ALL else [b""] * len(records)
-        keys = [_encode(name) + b":" for name in self.carry]
         columns = self._carried.tokens(records.texts)
+        keys = [_encode(name) + b":" for name in columns]
         members = (
             [key + (token or b"null") for token in tokens]
-            for key, tokens in zip(keys, columns, strict=True)
+            for key, tokens in zip(keys, columns.values(), strict=True)
         )
         return [b"{%s}" % b",".join(each) for each in zip(*members, strict=True)]
 
@@ -108,7 +107,7 @@ class Output:
 
     @cached_property
     def _carried(self) -> Picker:
-        return Picker(map(spellings, self.carry))
+        return Picker(self.carry)
 
 
 def size_of(key: bytes | None, headers: Headers | None) -> int:

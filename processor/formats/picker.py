@@ -1,17 +1,27 @@
 """Fields that are not features, taken from records as they are."""
 
-from collections.abc import Iterable, Sequence
+import logging
+from collections.abc import Sequence
 
-from processor.features.paths import Path
+from processor.features.paths import spellings
 from processor.formats.json_scan import Scanner
+
+log = logging.getLogger(__name__)
 
 
 class Picker:
-    def __init__(self, fields: Iterable[Iterable[Path]]) -> None:
-        """Each field is given as the paths at which it may be."""
-        self._fields = list(map(list, fields))
-        self._scanner = Scanner([path for paths in self._fields for path in paths])
+    def __init__(self, names: Sequence[str]) -> None:
+        """`names` are whole paths."""
+        self._fields = {name: list(spellings(name)) for name in names}
+        self._scanner = Scanner([path for paths in self._fields.values() for path in paths])
+        self._is_first = True
 
-    def tokens(self, texts: Sequence[bytes]) -> list[list[bytes]]:
+    def tokens(self, texts: Sequence[bytes]) -> dict[str, list[bytes]]:
         """For each field, its JSON in each record; empty where it is absent or null."""
-        return list(map(self._scanner.scan(texts).first_tokens, self._fields))
+        cells = self._scanner.scan(texts)
+        found = {name: cells.first_tokens(paths) for name, paths in self._fields.items()}
+        if self._is_first and texts:
+            self._is_first = False
+            for name in (name for name in found if not any(found[name])):
+                log.warning("The first records have no field %r. Give its whole path.", name)
+        return found

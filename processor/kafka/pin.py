@@ -15,8 +15,9 @@ def request_pin(settings: GroupSettings) -> Pin:
     model, values = read_state(settings)
     monitor = Monitor(model, baseline="off")
     DriftLog(monitor, source=None).adopt(values)
-    reference = monitor.current_reference
-    is_complete = bool(reference and reference.complete)
+    drafts = [lookout.draft.is_complete for lookout in monitor.current.values()]
+    # A partition with hardly any records stays incomplete even after a pin.
+    is_complete = any(drafts) and (all(drafts) or monitor.pin.is_cut_short)
     pin = Pin(monitor.pin.number + is_complete, is_cut_short=not is_complete)
 
     failures: list[object] = []

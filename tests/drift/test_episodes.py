@@ -3,9 +3,9 @@ import pytest
 
 from processor.drift.devices import MAX_DEVICES
 from processor.drift.draft import MAX_ROWS
-from processor.drift.monitor import Pin
+from processor.drift.monitor import Monitor, Pin
 from processor.drift.view import DriftView
-from tests.support.drift import DAY_S, START_S, Watched, cycles, regimes
+from tests.support.drift import DAY_S, START_S, Watched, cycles, noise, regimes
 
 KINDS = ["independent", "persistent", "heavy"]
 ONSET = 12_000
@@ -16,8 +16,8 @@ def watch(rows, **feeding):
 
 
 def stream(kind="independent", n=30_000):
-    centres, noise = regimes(kind, n)
-    return centres + noise
+    centres, scatter = regimes(kind, n)
+    return centres + scatter
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -70,18 +70,18 @@ def test_a_shift_starts_and_ends_once_with_its_size_in_the_inputs_units(kind):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("features", [[4], range(6)])
 def test_doubled_noise_is_reported_once(kind, features):
-    centres, noise = regimes(kind, 30_000)
-    noise[ONSET:, features] *= 2
-    [start] = watch(centres + noise).events
+    centres, scatter = regimes(kind, 30_000)
+    scatter[ONSET:, features] *= 2
+    [start] = watch(centres + scatter).events
     assert ONSET < start.records < ONSET + 2000
     assert int(start.features[0]) in features
 
 
 @pytest.mark.parametrize("every", [1, 10, 50])
 def test_a_new_cluster_is_named_by_the_id_that_it_is_born_with(every):
-    centres, noise = regimes("independent", 30_000)
+    centres, scatter = regimes("independent", 30_000)
     centres[ONSET::every] = place = np.array([70.0, -10, 30, 70, 0, 20])
-    watched = Watched((centres + noise)[:5000], k=6).feed(centres + noise, batch=10)
+    watched = Watched((centres + scatter)[:5000], k=6).feed(centres + scatter, batch=10)
     [start] = watched.events
     assert ONSET < start.records < ONSET + 2000
     assert start.clusters[0] == watched.id_at(place)
@@ -116,9 +116,9 @@ def test_a_stuck_sensor():
 
 
 def test_a_change_in_shares():
-    centres, noise = regimes("independent", 30_000)
+    centres, scatter = regimes("independent", 30_000)
     centres[ONSET:] = centres[0]
-    watched = watch(centres + noise)
+    watched = watch(centres + scatter)
     [start] = watched.events
     assert (start.signal, start.clusters[0]) == ("shares", watched.id_at(centres[0]))
     assert DriftView.of(watched.monitor).signals.share_change == pytest.approx(0.8, abs=0.03)
@@ -153,6 +153,51 @@ def test_an_episode_ends_when_its_device_is_replaced():
         "drift_started",
         "drift_ended",
     ]
+
+
+def test_a_second_device_is_named_while_the_first_still_drifts():
+    rows = stream(n=40_000)
+    rows[ONSET + 3 :: 10, 1] += 4
+    rows[30_008::10, 1] += 4
+    found = [event.devices for event in watch(rows, devices=fleet(len(rows), 10)).events]
+    assert found == [["pump-3"], ["pump-8"]]
+
+
+@pytest.mark.parametrize("size", [2, 3, 9])
+def test_devices_that_report_in_turn_are_quiet_though_their_noise_persists(size):
+    n = 180_000
+    own = noise("persistent", n // size, 4 * size, np.random.default_rng(0)).reshape(n, 4)
+    rows = own + 20 * (np.arange(n) % size)[:, None]
+    watched = Watched(rows[:5000], "40000records", k=size).feed(rows)
+    assert watched.events == []
+
+
+def test_a_tight_cluster_is_judged_by_its_own_spread():
+    centres, scatter = regimes("independent", 30_000, k=3)
+    is_tight = centres[:, 0] == 0
+    scatter[is_tight] /= 10
+    scatter[ONSET:, 1] += 0.4 * is_tight[ONSET:]
+    watched = Watched((centres + scatter)[:5000], k=3).feed(centres + scatter)
+    assert [(e.features, e.clusters[0]) for e in watched.events] == [
+        (["1"], watched.id_at(centres[is_tight][0]))
+    ]
+
+
+def test_partitions_that_move_opposite_ways_are_two_episodes():
+    rows = stream(n=20_000)
+    watched = Watched(rows[:5000], partitions=2, k=5)
+    for span, shift in ((slice(10_000), 0), (slice(10_000, None), 4)):
+        for partition, sign in enumerate((1, -1)):
+            watched.feed(rows[span] + sign * shift * np.eye(6)[0], partition=partition)
+    assert len(watched.starts) == 2
+
+
+def test_the_baseline_can_change_from_a_time_to_records_while_it_is_learned():
+    rows = stream()
+    watched = Watched(rows[:5000], "7d", k=5).feed(rows[:1000], START_S + np.arange(1000.0))
+    lookouts, watched.monitor = watched.monitor.lookouts, Monitor(watched.model, "10000records")
+    watched.monitor.lookouts = lookouts
+    assert DriftView.of(watched.feed(rows[1000:2000]).monitor).progress == 0.2
 
 
 def test_a_shift_in_all_devices_names_none():
