@@ -8,8 +8,9 @@ BIN := .venv/bin
 demo: .venv/has-files
 	@$(BIN)/streammeans demo
 
+# The Kafka tests mostly wait, so three workers pay even on two cores.
 test: .venv/has-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .

@@ -103,8 +103,8 @@ CHANGES = (
 )
 
 
-def report_changes(seeds):
-    for change in CHANGES:
+def report_changes(seeds, only):
+    for change in (change for change in CHANGES if only in change):
         for kind in KINDS:
             delays, once, right = [], 0, 0
             for seed in seeds:
@@ -133,17 +133,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=["steady", "changes", "plant"])
     parser.add_argument("--seeds", type=int, nargs=2, default=[0, 5], metavar=("FIRST", "STOP"))
+    parser.add_argument("--only", default="", help="just the cases whose names have this text")
     parser.add_argument("--records", type=int, default=1_000_000)
     parser.add_argument("--data", type=Path, help="the folder of d00_te.dat and its faults")
     arguments = parser.parse_args()
     seeds = range(*arguments.seeds)
     if arguments.part == "steady":
-        for name, run in STEADY.items():
+        for name, run in ((name, run) for name, run in STEADY.items() if arguments.only in name):
             found = [run(arguments.records, seed).starts for seed in seeds]
             signals = sorted({event.signal for starts in found for event in starts})
             print(f"{name:42} {list(map(len, found))} {' '.join(signals)}", flush=True)
     elif arguments.part == "changes":
-        report_changes(seeds)
+        report_changes(seeds, arguments.only)
     else:
         report_plant(arguments.data)
 

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import signal
 import statistics
 import subprocess
@@ -29,7 +30,7 @@ def committed(deployment, topic):
 
 
 def measure(deployment, command_for, records):
-    """Records a second from a tenth of the input to its end, and CPU of the whole run."""
+    """Records a second from a tenth of `records` until all are out, and CPU of the whole run."""
     output = f"out-{uuid.uuid4().hex[:8]}"
     deployment.create(output)
     process = subprocess.Popen(command_for(output), stderr=subprocess.DEVNULL)
@@ -52,6 +53,8 @@ def measure(deployment, command_for, records):
 
 def compare(deployment, records, runs):
     service = [COMMAND, "run", *deployment.flags, "--k", str(K)]
+    # Drift is watched in full only once the baseline is complete.
+    service += ["--baseline", "5000records"]
     service += ["--http-host", "127.0.0.1", "--http-port", "0"]
     copy = [sys.executable, "-m", "benchmarks.copy_loop", deployment.brokers, deployment.input]
     contenders = {
@@ -79,13 +82,21 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--records", type=int, default=3_000_000)
     parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--only", default="", help="a pattern for the names of the shapes to run")
     arguments = parser.parse_args()
     rows = blobs(DISTINCT_RECORDS, k=K, d=FEATURES)[0]
+    objects = as_objects(rows)
     shapes = {
-        "objects": as_objects(rows),
-        "arrays": as_arrays(rows),
-        "objects at full precision": as_objects(rows / 7),
+        "JSON objects": objects,
+        "JSON objects, 1 in 100 bad": [v if n % 100 else v[:90] for n, v in enumerate(objects)],
+        "JSON arrays": as_arrays(rows),
+        "JSON objects at full precision": as_objects(rows / 7),
+        "Telegraf JSON": [b'{"fields":%s,"name":"pump","tags":{}}' % value for value in objects],
+        "CSV": [value[1:-1] for value in as_arrays(rows)],
+        "float32": [row.tobytes() for row in rows.astype("<f4")],
+        "Influx": [b"pump " + v[1:-1].replace(b'"', b"").replace(b":", b"=") for v in objects],
     }
+    shapes = {name: values for name, values in shapes.items() if re.search(arguments.only, name)}
     repeats = max(1, arguments.records // DISTINCT_RECORDS)
     with real_broker() as brokers:
         for shape, values in shapes.items():
@@ -93,8 +104,8 @@ def main():
             deployment.create()
             for _ in range(repeats):
                 deployment.send(values, key=b"device-0001")
-            print(f"JSON {shape}, {statistics.mean(map(len, values)):.0f} bytes:")
-            compare(deployment, repeats * DISTINCT_RECORDS, arguments.runs)
+            print(f"{shape}, {statistics.mean(map(len, values)):.0f} bytes:")
+            compare(deployment, int(0.98 * repeats * DISTINCT_RECORDS), arguments.runs)
             deployment.delete(deployment.input)
 
 

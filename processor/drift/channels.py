@@ -33,7 +33,7 @@ NARROWEST_IF_PERSISTENT = 1.75
 NOISE_DEVIATIONS, LASTING_DEVIATIONS = 10.0, 4.0
 STANDARD_ERRORS = 2.5
 LONGEST_TURN = 32  # the noise of more devices than this averages out
-OVER_SWINGS, MIN_ROWS_IN_SWING = 1.5, 60
+OVER_SWINGS, MIN_ROWS_IN_SWING = 1.5, 40
 
 
 def spans(width: int) -> dict[Signal, slice]:
@@ -99,14 +99,13 @@ def calibrate(draft: Draft, reference: Reference) -> Bands:
     widths = NOISE_DEVIATIONS * noise
     for signal, span in at.items():
         widths[span] = widths[span].clip(NARROWEST[signal])
-    # How long noise persists is itself a rough figure, and the baseline may have been lucky.
+    # How long noise persists is a rough figure, and one slow feature moves the others' costs too.
     memory_range = SHORTEST_MEMORY, LONGEST_MEMORY
-    narrowest = np.interp(memories[:width], memory_range, (0, NARROWEST_IF_PERSISTENT))
+    narrowest = np.interp(memories[:width].max(), memory_range, (0, NARROWEST_IF_PERSISTENT))
     widths[:width] = widths[:width].clip(narrowest)
     widths += LASTING_DEVIATIONS * np.sqrt(variances * lasting)
-    widths = np.maximum(
-        widths, OVER_SWINGS * _largest_swings(values[draft.is_scattered] - usual, draft)
-    )
+    swings = _largest_swings(values[draft.is_scattered] - usual, memories, draft.seen)
+    widths = np.maximum(widths, OVER_SWINGS * swings)
     # A cluster that this partition has not shown may be as usual as those that it has.
     widths[at["cost"]] += (1 - usual[at["cost"]]).clip(0)
     widths[at["shares"]] = widths[at["shares"]].max()
@@ -119,12 +118,18 @@ def _runs(correlations: Floats, pairs: int) -> Floats:
     return np.where(is_real, -2 / np.log(correlations.clip(1e-9, 0.999)), 0)
 
 
-def _largest_swings(gaps: Floats, draft: Draft) -> Floats:
+def _largest_swings(gaps: Floats, memories: Floats, seen: int) -> Floats:
     """How far each level strayed in the baseline, as at one hour of the day."""
-    rows = min(len(gaps), max(MIN_ROWS_IN_SWING, LONGEST_MEMORY * len(gaps) // draft.seen))
     sums = np.vstack([np.zeros(gaps.shape[1]), gaps.cumsum(axis=0)])
-    swings: Floats = np.abs(sums[rows:] - sums[:-rows]).max(axis=0) / rows
-    return swings
+
+    def largest(records: int) -> Floats:
+        rows = min(len(gaps), max(MIN_ROWS_IN_SWING, records * len(gaps) // seen))
+        swings: Floats = np.abs(sums[rows:] - sums[:-rows]).max(axis=0) / rows
+        return swings
+
+    return np.where(
+        memories < 2 * SHORTEST_MEMORY, largest(SHORTEST_MEMORY), largest(LONGEST_MEMORY)
+    )
 
 
 def _correlations(values: Floats, numbers: Ints, lag: int) -> tuple[Floats, int]:

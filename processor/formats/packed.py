@@ -1,5 +1,6 @@
 """A vector as bare floats. Nothing in it says which kind, but only the right kind makes sense."""
 
+import struct
 from collections.abc import Sequence
 from functools import partial
 
@@ -32,11 +33,11 @@ def rival_of(name: str, messages: Sequence[bytes]) -> str | None:
 
 
 def _parse(dtype: str, source: bytes) -> list[float]:
-    size = np.dtype(dtype).itemsize
-    if not source or len(source) % size:
+    order, size = dtype[0], int(dtype[2])
+    count, rest = divmod(len(source), size)
+    if rest or not count:
         raise UnreadableError(f"{len(source)} bytes are not a row of {size}-byte floats")
-    numbers: list[float] = widen(source, dtype).tolist()
-    return numbers
+    return list(struct.unpack(f"{order}{count}{'f' if size == 4 else 'd'}", source))
 
 
 def _fits(dtype: str, message: bytes) -> bool:

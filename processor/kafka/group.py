@@ -21,7 +21,7 @@ def check_can_join(model: Model, owned: set[int], admin: AdminClient, group: str
         return
     if name := model.recipe.conflict_with(model.generation.recipe):
         flag, value = "--" + name.replace("_", "-"), getattr(model.generation.recipe, name)
-        shown = ",".join(map(str, value)) if isinstance(value, tuple) else value
+        shown = (",".join(map(str, value)) or "none") if isinstance(value, tuple) else value
         option = f"no {flag}" if value is None else f"{flag} {shown}"
         raise UserError(
             f"The stored model was made with {option}. "

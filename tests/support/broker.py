@@ -82,7 +82,8 @@ def fetch_jars():
         subprocess.run(
             ["mvn", "-q", "-B", "-f", pom, "dependency:copy-dependencies", *options], check=True
         )
-        partial.rename(jars)
+        with suppress(OSError):  # another worker was first
+            partial.rename(jars)
     return jars
 
 
