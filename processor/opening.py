@@ -1,10 +1,7 @@
 """The first records of a stream, from which warm-up chooses features, scale and centroids."""
 
 import logging
-from collections import Counter
 from dataclasses import replace
-from heapq import heappop, heappush
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +14,8 @@ from processor.features.example import Example
 from processor.features.layout import Layout, TimeField
 from processor.formats import event_time
 from processor.formats.decoder import Decoder
-from processor.formats.records import Batch, Headers, Records, Rejection
+from processor.formats.earliest import Earliest, Message, as_batch
+from processor.formats.records import Batch, Records, Rejection
 from processor.formats.screening import Hopeful, screen
 from processor.model.ids import Event
 from processor.model.model import Model
@@ -26,34 +24,17 @@ from processor.model.sample import wanted_rows
 
 log = logging.getLogger(__name__)
 
-MAX_BYTES = 64 * 2**20
 MAX_VALUES_SURVEYED = 500_000
 PIECE_BYTES = 2**18
 
 
-class _Message(NamedTuple):
-    negated_rank: int  # the usable records before it in its partition
-    negated_partition: int
-    offset: int
-    value: bytes
-    key: bytes | None
-    headers: Headers | None
-    records: int
-    size: int
-
-
 class Opening:
-    """Keeps the earliest usable records, evenly from all partitions however they arrive."""
-
     def __init__(self, recipe: Recipe, decoder: Decoder) -> None:
-        self.full_partitions: set[int] = set()
         self.objection: Rejection | None = None  # to the last record that was of no use
         self._recipe, self._decoder, self._wanted_rows = recipe, decoder, wanted_rows(recipe.k)
         # Some will not fit the layout that wins. Spares keep those from changing the model.
-        self._capacity = self._wanted_rows * 5 // 4
-        self._latest_first: list[_Message] = []
-        self._records = self._bytes = 0
-        self._taken: Counter[int] = Counter()
+        self._earliest = Earliest(self._wanted_rows * 5 // 4)
+        self.full_partitions = self._earliest.full_partitions
 
     @staticmethod
     def may_be_incomplete(model: Model) -> bool:
@@ -63,7 +44,7 @@ class Opening:
         return model.records < wanted_rows(model.recipe.k) and not model.generation.is_from_file
 
     def __len__(self) -> int:
-        return self._records
+        return self._earliest.records
 
     def add(self, whole: Batch) -> None:
         for batch in whole.pieces(PIECE_BYTES):
@@ -75,33 +56,21 @@ class Opening:
                     sizes.setdefault(verdict.position, []).append(verdict.size)
                 else:
                     self.objection = verdict.rejection
-            for position in sorted(sizes):
-                self._keep(batch, position, sizes[position])
-
-    def _keep(self, batch: Batch, position: int, sizes: list[int]) -> None:
-        if batch.partition in self.full_partitions:
-            return
-        rank, value = self._taken[batch.partition], batch.values[position]
-        key, headers = (each[position] if each else None for each in (batch.keys, batch.headers))
-        place = (-rank, -batch.partition, batch.offsets[position])
-        message = _Message(*place, value, key, headers, len(sizes), max(sum(sizes), len(value)))  # type: ignore[arg-type]
-        heappush(self._latest_first, message)
-        self._taken[batch.partition] += message.records
-        self._records, self._bytes = self._records + message.records, self._bytes + message.size
-        while len(self._latest_first) > 1 and (
-            self._records - self._latest_first[0].records >= self._capacity
-            or self._bytes > MAX_BYTES
-        ):
-            dropped = heappop(self._latest_first)
-            self._records, self._bytes = self._records - dropped.records, self._bytes - dropped.size
-            self.full_partitions.add(-dropped.negated_partition)
+            for at, each in sorted(sizes.items()):
+                value, place = batch.values[at], (batch.partition, batch.offsets[at])
+                key, headers = (
+                    (batch.keys[at] if batch.keys else None),
+                    (batch.headers[at] if batch.headers else None),
+                )
+                size = max(sum(each), len(value))
+                self._earliest.offer(Message(*place, value, key, headers, len(each), size))
 
     def choose(self, is_final: bool, current: Layout | None = None) -> Choice:
         """Needs at least one record. `is_final` says that no later look will follow.
 
-        Raises UserError if the user has to decide, unless the service is running with `current`.
+        `current` is the layout in use, if any. Raises UserError if the user has to decide.
         """
-        recipe, messages = self._recipe, self._in_order()
+        recipe, messages = self._recipe, self._earliest.in_order()
         format_name = recipe.format or self._decoder.catalogue.detect(
             [(message.value, message.headers) for message in messages]
         )
@@ -134,10 +103,8 @@ class Opening:
         log.info(
             "Warming up on %d records in %s.\n%s", len(records), layout.format, describe(choice)
         )
-        messages = self._in_order()
-        places = [
-            (-messages[at].negated_partition, messages[at].offset) for at in records.positions
-        ]
+        messages = self._earliest.in_order()
+        places = [(messages[at].partition, messages[at].offset) for at in records.positions]
         if not model.generation:
             return model.warm_up(records.rows, layout, read_ahead=dict(places))
         is_learned = [
@@ -148,19 +115,16 @@ class Opening:
             records.rows, layout, dict(places), old_rows, np.array(is_learned)
         )
 
-    def _in_order(self) -> list[_Message]:
-        return sorted(self._latest_first, key=lambda message: message[:2], reverse=True)
-
     def _decode(self, layout: Layout) -> Records:
-        return self._decoder.decode(_as_batch(self._in_order()), layout).records
+        return self._decoder.decode(as_batch(self._earliest.in_order()), layout).records
 
-    def _examples(self, messages: list[_Message], format_name: str) -> list[Example]:
+    def _examples(self, messages: list[Message], format_name: str) -> list[Example]:
         examples, values = [], 0
-        for verdict in screen(_as_batch(messages), self._decoder, Layout(format=format_name)):
+        for verdict in screen(as_batch(messages), self._decoder, Layout(format=format_name)):
             if isinstance(verdict, Hopeful) and verdict.example:
                 message = messages[verdict.position]
                 examples.append(
-                    replace(verdict.example, partition=-message.negated_partition, key=message.key)
+                    replace(verdict.example, partition=message.partition, key=message.key)
                 )
                 if (values := values + len(verdict.example.values)) > MAX_VALUES_SURVEYED:
                     break
@@ -178,11 +142,6 @@ class Opening:
                 f"--time-field names {name!r}, but few records or none have a time there."
             )
         return time
-
-
-def _as_batch(messages: list[_Message]) -> Batch:
-    *_, values, keys, headers, _, _ = zip(*messages, strict=True)
-    return Batch(0, range(len(messages)), list(values), keys=keys, headers=headers)
 
 
 def _aligned(records: Records, to: Records) -> Floats:

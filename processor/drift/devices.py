@@ -8,6 +8,7 @@ who reports often.
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -95,8 +96,8 @@ class Occupied:
 
 def tags_of(names: Sequence[bytes | None]) -> Ints:
     """0 for a record that has none."""
-    known = names if all(names) else [name or b"" for name in names]
-    return np.fromiter(map(zlib.crc32, known), np.int64, len(names))  # type: ignore[arg-type]
+    known: Sequence[Any] = names if all(names) else [name or b"" for name in names]
+    return np.fromiter(map(zlib.crc32, known), np.int64, len(names))
 
 
 @kernel

@@ -60,7 +60,7 @@ class Extractor:
             for start, piece in pieces.items()
             for at, why in piece.rejections.items()
         }
-        return Extracted(*map(np.concatenate, (is_good, rows, extras)), rejections)  # type: ignore
+        return Extracted(np.hstack(is_good), np.vstack(rows), np.hstack(extras), rejections)
 
     def _extract(self, texts: Sequence[bytes], is_checked: bool) -> Extracted:
         layout, cells = self.layout, self._scanner.scan(texts, is_checked)
