@@ -62,7 +62,9 @@ def wait_until_all_know(replicas, records):
 
 
 def process_metric(replica, name):
-    return float(re.search(rf"^process_{name} (.*)$", replica.get("/metrics")[1], re.MULTILINE)[1])
+    return float(
+        re.search(rf"^process_{name}\S* (.*)$", replica.get("/metrics")[1], re.MULTILINE)[1]
+    )
 
 
 @contextmanager
@@ -128,21 +130,24 @@ def agreement(cluster):
             costs[count] = np.array([final, replicas[0].metric("running_cost")]) / len(rows)
             print(f"  {count}: final cost {costs[count][0]:.4f}, running {costs[count][1]:.4f}")
             if count == 3:
-                share = agreeing_share(deployment, replicas, probe, first_offset=size)
+                probe_replicas(deployment, replicas, probe, first_offset=size)
     final, running = costs[3] / costs[1] - 1
     print(f"  three against one: final cost {final:+.2%}, running cost {running:+.2%}")
-    print(f"  all three give the same id to {share:.2%} of {probes:,} probes")
 
 
-def agreeing_share(deployment, replicas, probe, first_offset):
-    for partition in range(len(replicas)):
-        deployment.send(probe, partition)
-    wait_until_all_know(replicas, len(replicas) * (first_offset + len(probe)))
-    ids = defaultdict(set)
+def probe_replicas(deployment, replicas, probe, first_offset):
+    """Each labels the same records. Probes are learned too, so a repair can fall between them."""
+    for first in range(0, len(probe), 500):
+        for partition in range(len(replicas)):
+            deployment.send(probe[first : first + 500], partition)
+        wait_until_all_know(replicas, len(replicas) * (first_offset + first + 500))
+    ids, generations = defaultdict(set), set()
     for output in deployment.outputs():
         if output["offset"] >= first_offset:
             ids[output["offset"]].add(output["cluster"])
-    return statistics.mean(len(given) == 1 for given in ids.values())
+            generations.add(output["generation"])
+    share = statistics.mean(len(given) == 1 for given in ids.values())
+    print(f"  same id for {share:.2%} of {len(ids):,} probes, in generations {sorted(generations)}")
 
 
 def handover(cluster):
@@ -185,11 +190,11 @@ def restore_time_s(deployment, *flags):
 def wide(cluster):
     """k=256 by 1,536 features, with the broker's default message limit."""
     k, width, size = 256, 1536, 8000
-    centres = np.random.default_rng(0).normal(0, 1, (k + 16, width))
+    centres = np.random.default_rng(0).normal(0, 1, (k + 96, width))
     with deployed(cluster, partitions=1) as deployment:
         deployment.send(as_arrays(around(centres[:k], size).round(2)))
         # Some clusters go and others come, which calls for a repair.
-        deployment.send(as_arrays(around(centres[16:], size, seed=1).round(2)))
+        deployment.send(as_arrays(around(centres[96:], size, seed=1).round(2)))
         started, [replica] = time.monotonic(), start(deployment, 1, "--k", k)
         members = deployment.members()
         with memory_samples(replica) as megabytes:
