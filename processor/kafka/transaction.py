@@ -8,6 +8,7 @@ from confluent_kafka import Consumer, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from processor.drift.episodes import DriftEvent
+from processor.drift.watch import Watch
 from processor.formats.output import size_of
 from processor.formats.records import ALONE, SKIPS, Batch, Rejected, pick_each
 from processor.kafka import clients
@@ -48,7 +49,7 @@ class Transactions:
         self._producer = clients.producer(settings, options)
         self._partitions: set[int] = set()  # whose shards the open transaction has changed
         self._tally, self._sample_log, self._begun_at = Tally(), SampleLog(), 0.0
-        self.checkpoint_bytes = 0  # of the last commit's shards
+        self.checkpoint_bytes = 0  # of what every commit writes
 
     @property
     def open_for_s(self) -> float:
@@ -117,7 +118,8 @@ class Transactions:
             self.checkpoint_bytes += self._store(checkpoint.shard_name(partition), shard)
             pieces = self._sample_log.news(model.sample, partition, shard.records)
             for name, part in {**pieces, **memory.drift_log.news(partition)}.items():
-                self._store(name, part)
+                size = self._store(name, part)
+                self.checkpoint_bytes += size if isinstance(part, Watch) else 0
         offsets = [TopicPartition(self._input_topic, p, s.next_offset) for p, s in shards.items()]
         # The records may have come from a new topic of the same name.
         self._topics.input.check_unchanged(self._admin)
