@@ -378,6 +378,12 @@ def test_a_missing_extra_gives_the_install_command(monkeypatch):
         connect(RegistrySettings(schema_registry="http://127.0.0.1:1"))
 
 
+def test_a_decimal_of_a_million_bytes_is_a_missing_value(fake):
+    value = Writer(fake.url).avro(avro_record(a=AVRO_PUMP["fields"][2]["type"]))({"a": Decimal(0)})
+    huge = value[:5] + avro_long(10**6) + b"\x7f" * 10**6
+    assert Client(fake.url).read(huge, None) == {"a": None}
+
+
 def test_the_service_follows_schemas_and_waits_out_an_outage(apicurio, deployment):
     stream = readings(900)
     records = [{"temp": r.temp, "rpm": r.rpm, "id": r.n} for r in stream]
@@ -429,9 +435,8 @@ def test_the_service_follows_schemas_and_waits_out_an_outage(apicurio, deploymen
         ({"type": "map", "values": "null"}, {}, avro_long(2**62) + b"\0"),
         ("string", "", avro_long(2**62) + b"x"),
         (["null", "Reading"], None, b"\2" * 1_000_000 + b"\0"),
-        (AVRO_PUMP["fields"][2]["type"], Decimal(0), avro_long(10**6) + b"\x7f" * 10**6),
     ],
-    ids=["nulls", "blocks", "empty records", "map", "string", "recursion", "decimal"],
+    ids=["nulls", "blocks", "empty records", "map", "string", "recursion"],
 )
 def test_avro_that_asks_for_too_much_is_unreadable(fake, type_, example, body):
     value = Writer(fake.url).avro(avro_record(a=type_))({"a": example})
