@@ -7,9 +7,11 @@ import numpy as np
 from processor.arrays import Floats, Ints
 from processor.compiled import kernel
 from processor.drift.draft import MAX_ROWS, Draft, Round
+from processor.features.scale import inverse
 from processor.model import batch
 from processor.model.batch import Solution
 from processor.model.model import Model
+from processor.model.online import find_nearest
 from processor.model.space import Space
 
 MIN_ROWS_PER_CLUSTER = 16
@@ -34,8 +36,9 @@ class Reference:
 
     def measure(self, rows: Floats) -> tuple[Ints, Floats]:
         """Each row's cluster, and its cost (n, d) in each feature: 1 is usual, NaN missing."""
-        labels = self.space.points(rows).assign(self.space.inward(self.centroids))[0]
-        return labels, _costs(rows, labels, self.centroids, 1 / self.spreads)
+        return _measure(
+            rows, self.centroids, self.spreads, inverse(self.space.scale), self.space.order
+        )
 
     def scores(self, rows: Floats, labels: Ints) -> Floats:
         """(n, d) signed, in standard deviations."""
@@ -60,7 +63,9 @@ def fit(drafts: dict[int, Draft], model: Model, number: int) -> Reference:
     frozen = space.outward(found.centres)
     spreads = _spreads(rows - frozen[found.labels], found.labels, frozen, space.scale)
 
-    totals = np.nansum(_costs(rows, found.labels, frozen, 1 / spreads), axis=1)
+    totals = np.nansum(
+        _measure(rows, frozen, spreads, inverse(space.scale), space.order)[1], axis=1
+    )
     middle, high = np.quantile(totals, [0.5, 0.999])
     return Reference(
         round=next(iter(drafts.values())).round,
@@ -90,11 +95,14 @@ def _spreads(gaps: Floats, labels: Ints, centroids: Floats, scale: Floats) -> Fl
 
 
 @kernel
-def _costs(rows: Floats, labels: Ints, centroids: Floats, factors: Floats) -> Floats:
-    costs = np.empty_like(rows)
+def _measure(
+    rows: Floats, centroids: Floats, spreads: Floats, factors: Floats, order: float
+) -> tuple[Ints, Floats]:
+    labels, costs = np.empty(len(rows), np.int64), np.empty_like(rows)
+    columns, precisions, scratch = centroids.T.copy(), 1 / spreads, np.empty(len(centroids))
     for i in range(len(rows)):
-        j = labels[i]
+        j = labels[i] = find_nearest(rows[i], columns, factors, order, scratch)[0]
         for f in range(rows.shape[1]):
-            cost = ((rows[i, f] - centroids[j, f]) * factors[j, f]) ** 2
+            cost = ((rows[i, f] - centroids[j, f]) * precisions[j, f]) ** 2
             costs[i, f] = FINITE_COST if cost > FINITE_COST else cost  # NaN stays
-    return costs
+    return labels, costs

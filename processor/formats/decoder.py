@@ -59,7 +59,7 @@ class Decoder:
         if layout != self._extractor.layout:
             self._extractor = Extractor(layout, self.wishes.where or ())
         format_name = self.wishes.format or layout.format
-        refused = batch.rejections | _too_long(batch.values)
+        refused = batch.rejections | _too_long(batch)
         records, rejections = self._as_plain_json(batch, refused, format_name)
         rejections |= refused
         rejected = [Rejected(at, ALONE, batch.values[at], why) for at, why in rejections.items()]
@@ -144,10 +144,10 @@ def _size_beside(batch: Batch, position: int) -> int:
     return size_of(batch.keys[position], batch.headers[position]) if batch.headers else 0
 
 
-def _too_long(values: list[bytes]) -> dict[int, Rejection]:
-    if max(map(len, values), default=0) <= MAX_MESSAGE_BYTES:
+def _too_long(batch: Batch) -> dict[int, Rejection]:
+    if batch.longest <= MAX_MESSAGE_BYTES:
         return {}
-    return {at: TOO_LONG for at, value in enumerate(values) if len(value) > MAX_MESSAGE_BYTES}
+    return {at: TOO_LONG for at, value in enumerate(batch.values) if len(value) > MAX_MESSAGE_BYTES}
 
 
 def _is_utf8(value: bytes) -> bool:

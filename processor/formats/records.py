@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
@@ -57,10 +58,14 @@ class Batch:
     keys: Sequence[bytes | None] = ()
     headers: Sequence[Headers | None] = ()
 
+    @cached_property
+    def longest(self) -> int:
+        return max(map(len, self.values), default=0)
+
     def pieces(self, max_bytes: int) -> Iterator["Batch"]:
         """This batch, halved until each piece is small enough or a single message."""
         size = len(self.values)
-        if size == 1 or sum(map(len, self.values)) <= max_bytes:
+        if size <= 1 or size * self.longest <= max_bytes or sum(map(len, self.values)) <= max_bytes:
             yield self
             return
         for start, stop in ((0, size // 2), (size // 2, size)):

@@ -38,7 +38,7 @@ def update(
     constant = np.flatnonzero(factors == 0)
     for i in range(len(rows)):
         row = rows[i]
-        j, cost = _nearest(row, centroids, factors, order, scratch)
+        j, cost = find_nearest(row, centroids, factors, order, scratch)
         labels[i], costs[i], surprises[i] = j, cost, cost / typical_cost
         for flat in constant:
             if abs(row[flat] - base[j, flat]) > 0:  # with no scale, no cost shows it moving
@@ -83,7 +83,7 @@ def update_textbook(
     for i in range(len(rows)):
         row, t = rows[i], seen + i + 1
         labels[i], costs[i] = (
-            (t - 1, 0.0) if t <= k else _nearest(row, centroids, ones, order, scratch)
+            (t - 1, 0.0) if t <= k else find_nearest(row, centroids, ones, order, scratch)
         )
         weights, sums = totals[0, labels[i]], totals[1, labels[i]]
         for f in range(width):
@@ -107,7 +107,7 @@ def place_all(base: Floats, base_weights: Floats, totals: Floats, order: float) 
 
 
 @inlined
-def _nearest(
+def find_nearest(
     row: Floats, centroids: Floats, factors: Floats, order: float, costs: Floats
 ) -> tuple[int, float]:
     measure(row, centroids, factors, order, costs)
