@@ -5,7 +5,6 @@ Each set is taken in its own order and shuffled, with no scaling or forgetting.
 """
 
 import argparse
-import io
 import statistics
 
 import numpy as np
@@ -14,9 +13,8 @@ from sklearn.cluster import KMeans, MiniBatchKMeans
 from sklearn.metrics import pairwise_distances_argmin_min
 
 from processor import OnlineKMeans
-from processor.files.cluster import cluster
 from processor.model.recipe import Recipe
-from tests.support.data import as_arrays, batches
+from tests.support.data import as_arrays, run_pipeline
 
 RIVER_STEPS = (0.01, 0.1, 0.5)
 
@@ -27,7 +25,7 @@ def cost(rows, centres):
 
 def pipeline(rows, k, seed):
     recipe = Recipe(k, scale="none", half_life="off", seed=seed)
-    return cluster(batches(as_arrays(rows)), recipe, io.BytesIO(), lambda _: None).centroids
+    return run_pipeline(as_arrays(rows), recipe, baseline="off")[1].centroids
 
 
 def estimator(rows, k, seed):

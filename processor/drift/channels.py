@@ -32,7 +32,7 @@ NARROWEST_IF_PERSISTENT = 1.75
 # Of a level from passing noise, whose tail is long; and of the part that does not pass.
 NOISE_DEVIATIONS, LASTING_DEVIATIONS = 10.0, 4.0
 STANDARD_ERRORS = 2.5
-LONGEST_TURN = 32  # the noise of more devices than this averages out
+LONGEST_TURN = 100  # the noise of more devices than this averages out
 OVER_SWINGS, MIN_ROWS_IN_SWING = 1.5, 40
 
 
@@ -83,7 +83,7 @@ def calibrate(draft: Draft, reference: Reference) -> Bands:
     # Signed scores show the same persistence as their squares, with less noise. Devices that
     # report in turn show theirs only a whole turn apart.
     scores = np.nan_to_num(reference.scores(draft.rows, labels)).clip(-6, 6)
-    for lag in range(1, LONGEST_TURN + 1):
+    for lag in range(1, LONGEST_TURN + 1) if draft.is_complete else LAGS[:1]:
         correlations, pairs = _correlations(scores, draft.numbers, lag)
         steps = lag if lag == LAGS[0] else 1
         runs[:width] = np.maximum(runs[:width], steps * _runs(correlations**2, pairs))

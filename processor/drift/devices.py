@@ -24,7 +24,7 @@ MAX_DEVICES, MAX_CELLS = 16_384, 2**18  # over all partitions, but each gets at 
 WAYS = 8
 MEMORY = 32  # of a device's own records
 # Its noise may persist in a way that the mixed stream does not show, so the limit is high.
-LOWEST_LIMIT, LIMIT_OVER_STREAMS, LIMIT_OVER_OWN = 12.0, 4.0, 3.0
+LOWEST_LIMIT, LIMIT_OVER_STREAMS, LIMIT_OVER_OWN = 12.0, 5.0, 3.0
 CALM = 0.2  # of the limit
 MAX_STANDING = 64
 SILENT_GAPS, SILENT_RECORDS = 20, 5000
