@@ -29,16 +29,15 @@ class Reference:
     number: int
     seen: int  # the records behind it
     complete: list[int]  # the partitions whose drafts were complete
-    space: Space
+    factors: Floats  # (d,) the inverse of its own scale
+    order: float
     centroids: Floats  # (k, d) in the input's units
     spreads: Floats  # (k, d) standard deviations about them
     far: float  # a record whose costs add up to more is an outlier
 
     def measure(self, rows: Floats) -> tuple[Ints, Floats]:
         """Each row's cluster, and its cost (n, d) in each feature: 1 is usual, NaN missing."""
-        return _measure(
-            rows, self.centroids, self.spreads, inverse(self.space.scale), self.space.order
-        )
+        return _measure(rows, self.centroids, self.spreads, self.factors, self.order)
 
     def scores(self, rows: Floats, labels: Ints) -> Floats:
         """(n, d) signed, in standard deviations."""
@@ -60,19 +59,18 @@ def fit(drafts: dict[int, Draft], model: Model, number: int) -> Reference:
     start = Solution(points, start.centres[start.by_cluster() > 0])
     k = max(1, min(len(ids), len(rows) // MIN_ROWS_PER_CLUSTER, MAX_CLUSTERS))
     found = batch.settle(batch.resize(start, k, random), batch.ROUGH_TOLERANCE)
-    frozen = space.outward(found.centres)
+    frozen, factors = space.outward(found.centres), inverse(space.scale)
     spreads = _spreads(rows - frozen[found.labels], found.labels, frozen, space.scale)
 
-    totals = np.nansum(
-        _measure(rows, frozen, spreads, inverse(space.scale), space.order)[1], axis=1
-    )
+    totals = np.nansum(_measure(rows, frozen, spreads, factors, space.order)[1], axis=1)
     middle, high = np.quantile(totals, [0.5, 0.999])
     return Reference(
         round=next(iter(drafts.values())).round,
         number=number,
         seen=sum(draft.seen for draft in drafts.values()),
         complete=sorted(partition for partition, draft in drafts.items() if draft.is_complete),
-        space=space,
+        factors=factors,
+        order=space.order,
         centroids=frozen,
         spreads=spreads,
         far=float(high + max(high - middle, MIN_FAR_MARGIN)),

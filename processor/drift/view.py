@@ -10,7 +10,6 @@ from processor.drift.episodes import Episode
 from processor.drift.monitor import Monitor
 from processor.drift.recent import Stretch
 from processor.drift.reference import Reference
-from processor.features.scale import inverse
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ class Signals:
 
     def shifts(self, centroids: Floats) -> Floats:
         """How far each of these is from the baseline's nearest cluster, in radii of that."""
-        reference, factors = self.reference, inverse(self.reference.space.scale)
+        reference, factors = self.reference, self.reference.factors
         nearest = reference.measure(centroids)[0]
         gaps = np.linalg.norm((centroids - reference.centroids[nearest]) * factors, axis=1)
         radii = np.linalg.norm(reference.spreads[nearest] * factors, axis=1)
