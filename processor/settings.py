@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
+    AwareDatetime,
     BeforeValidator,
     Field,
     FiniteFloat,
@@ -208,6 +209,7 @@ class PreviewSettings(RegistrySettings, GroupSettings, ReadingSettings):
 
 
 class LabelSettings(DriftSettings, StartSettings):
+    frozen: bool = Field(False, description="label with the model as it is, and learn nothing")
     carry: Names = Field(
         ("*",),
         description="what an output keeps of its input: fields as a,b.c, or none, or * for all",
@@ -215,6 +217,10 @@ class LabelSettings(DriftSettings, StartSettings):
 
 
 class ServiceSettings(LabelSettings, RegistrySettings, GroupSettings):
+    start_at: Literal["earliest", "latest"] | AwareDatetime = Field(
+        "earliest",
+        description="where a new group starts: earliest, latest, or a time as 2026-03-01T08:00Z",
+    )
     labels_in: Literal["value", "headers"] = Field(
         "value", description="value, or headers to leave the input's bytes as they are"
     )

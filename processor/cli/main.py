@@ -45,7 +45,16 @@ def build_parser() -> ArgumentParser:
     actions = model.add_subparsers(dest="action", required=True, metavar="ACTION")
     add(actions, "show", settings.GroupSettings, "print the clusters as a table")
     add(actions, "export", settings.GroupSettings, "print the model file")
+    imported = add(actions, "import", settings.GroupSettings, "switch to a model file's clusters")
+    imported.add_argument("file", type=Path, help="from `fit --save-model` or `model export`")
+    add(actions, "history", settings.GroupSettings, "list the generations that are kept")
+    rollback = add(actions, "rollback", settings.GroupSettings, "go back to a generation")
+    rollback.add_argument("generation", type=int, help="its number in `model history`")
+    name = add(actions, "name", settings.GroupSettings, "name clusters, for outputs and dashboards")
+    name.add_argument("names", nargs="+", metavar="ID=NAME", help="ID= alone removes a name")
     add(actions, "pin", settings.GroupSettings, "end the drift baseline now, or renew it")
+    reset = add(actions, "reset", settings.GroupSettings, "start over; rollback can undo it")
+    reset.add_argument("--yes", action="store_true", help="do not ask first")
     return parser
 
 

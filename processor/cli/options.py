@@ -28,16 +28,18 @@ def add(parser: ArgumentParser, kind: type[Settings]) -> None:
         note = ""
         if field.is_required():
             note = " (required)"
-        elif field.default not in (None, "", {}):
+        elif field.default not in (None, "", {}) and field.default is not False:
             shown = ",".join(field.default) if type(field.default) is tuple else field.default
             note = f" (default: {shown})"
-        repeated: dict[str, Any] = {"action": "append", "type": _pair, "metavar": "KEY=VALUE"}
+        form: dict[str, Any] = {"action": "store_true"} if field.annotation is bool else {}
+        if name == "kafka":
+            form = {"action": "append", "type": _pair, "metavar": "KEY=VALUE"}
         parser.add_argument(
             flag(name),
             dest=name,
             default=SUPPRESS,
             help=f"{field.description}{note}",
-            **(repeated if name == "kafka" else {}),
+            **form,
         )
 
 
