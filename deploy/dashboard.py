@@ -43,6 +43,12 @@ def shares(parts: str) -> str:
     return f"{parts} / scalar(sum({parts}))"
 
 
+def by_name(query: str) -> dict[str, str]:
+    # For a moment after a change, replicas can give a cluster different names.
+    names = f"topk by (centroid) (1, {shared('centroid_info', by='centroid, name')})"
+    return {"{{centroid}} {{name}}": f"({query}) * on (centroid) group_left (name) {names}"}
+
+
 def titled(panel: P, title: str, meaning: str, unit: str) -> P:
     return panel.title(title).description(meaning).unit(unit).datasource(SOURCE)
 
@@ -127,7 +133,7 @@ def cost() -> list[Panel]:
     return [
         graph("Running cost", "Sum of squared distances, ever.", {"total": shared("running_cost")}),
         graph("Cost per record", "Mean squared distance.", {"now": recent, "ever": lifetime}),
-        graph("Cost by cluster", "Mean squared distance, ever.", {"{{centroid}}": by_cluster}),
+        graph("Cost by cluster", "Mean squared distance, ever.", by_name(by_cluster)),
     ]
 
 
@@ -136,7 +142,7 @@ def clusters() -> list[Panel]:
     ever = shared("centroid_records", by="centroid")
     return [
         *(
-            stacked(graph(title, meaning, {"{{centroid}}": shares(parts)}, "percentunit")).max(1)
+            stacked(graph(title, meaning, by_name(shares(parts)), "percentunit")).max(1)
             for title, meaning, parts in [
                 ("Cluster shares now", "Of the records being labelled.", now),
                 ("Cluster shares ever", "Of all records given to live clusters.", ever),
@@ -145,7 +151,7 @@ def clusters() -> list[Panel]:
         graph(
             "Centroid movement",
             "Distance from the baseline's nearest cluster, in radii of that.",
-            {"{{centroid}}": shared("centroid_shift", by="centroid")},
+            by_name(shared("centroid_shift", by="centroid")),
         ),
     ]
 

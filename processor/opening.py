@@ -39,9 +39,10 @@ class Opening:
     @staticmethod
     def may_be_incomplete(model: Model) -> bool:
         """Whether the stream is so young that its features may yet turn out to be others."""
-        if not model.generation:
+        if not (generation := model.generation):
             return True
-        return model.records < wanted_rows(model.recipe.k) and not model.generation.is_from_file
+        is_young = model.records - generation.first_record < wanted_rows(model.recipe.k)
+        return is_young and not generation.has_settled_features and not model.is_frozen
 
     def __len__(self) -> int:
         return self._earliest.records

@@ -3,8 +3,10 @@
 from collections import Counter
 from functools import cached_property, lru_cache
 
-from msgspec import Struct
+import numpy as np
+from msgspec import Struct, structs
 
+from processor.arrays import Floats
 from processor.features.paths import Path, dotted, escaped
 
 MAX_FEATURES = 16_384
@@ -74,6 +76,34 @@ class Layout(Struct, frozen=True, omit_defaults=True, cache_hash=True, dict=True
             columns.append(slice(start, start + len(category.values)))
             start += len(category.values)
         return columns
+
+    def columns_as(self, other: "Layout", rows: Floats) -> Floats:
+        """Rows of these features in the columns of another layout; NaN in those that they lack."""
+        places = {name: at for at, name in enumerate(self.names)}
+        padded = np.insert(rows, len(self.names), np.nan, axis=-1)
+        return padded.take([places.get(name, -1) for name in other.names], axis=-1)
+
+    def lacks(self, other: "Layout") -> list[str]:
+        """The features of another layout that were not in the records that this was chosen from."""
+        seen = {*self.paths, *self.left_out}
+        lengths = dict(self.lengths)
+        arrays = (
+            f"{dotted(path) or 'array'} of {length} values"
+            for path, length in other.lengths
+            if lengths.get(path, length) != length
+        )
+        return [*arrays, *(dotted(path) for path in other.paths if path not in seen)]
+
+    def with_features_of(self, other: "Layout") -> "Layout":
+        used = set(other.paths)
+        unused = (path for path in (*self.paths, *self.left_out) if path not in used)
+        return structs.replace(
+            self,
+            numbers=other.numbers,
+            categories=other.categories,
+            lengths=other.lengths,
+            left_out=tuple(unused),
+        )
 
 
 @lru_cache(maxsize=16)

@@ -29,9 +29,12 @@ def cluster(
 ) -> Snapshot:
     """Write one JSON line for each good record, and log the others. Reports after each batch."""
     recipe, rejections = settings.recipe, Rejections()
-    model, decoder, tally = Model(recipe), Decoder(recipe, Output(settings.carry)), Tally()
+    model, tally = Model(recipe, is_frozen=settings.frozen), Tally()
+    decoder = Decoder(recipe, Output(settings.carry))
     if known:
         tally.events += model.resume(known)
+    elif settings.frozen:
+        raise UserError("--frozen needs --model.")
     else:
         opening, batches = read_ahead(batches, recipe, decoder, rejections)
         tally.events += opening.warm_up(model, opening.choose(is_final=True))

@@ -16,7 +16,7 @@ from processor.model.model import Assignments
 
 ALL, NOTHING = ("*",), ("none",)
 # The most that a label adds to the size of a record, as JSON or as headers.
-LABEL_BYTES = 384
+LABEL_BYTES = 512
 # A header's two lengths take up to this much on the wire.
 _HEADER_FRAMING_BYTES = 10
 
@@ -33,6 +33,7 @@ class Labelled(msgspec.Struct, gc=False):
     index: Annotated[int, Meta(ge=0, description="In a message of several records")] | UnsetType = (
         UNSET
     )
+    name: Annotated[str, Meta(description="The cluster's, if it has one")] | UnsetType = UNSET
     input: Annotated[Any, Meta(description="The record, or the fields that are carried")] = UNSET
 
 
@@ -90,15 +91,17 @@ class Output:
     ) -> tuple[Sequence[bytes], list[Headers] | None]:
         """The outputs' values, and the headers to add if the labels go there."""
         has_input = self.carry != NOTHING and not self.in_headers
+        ids, names = assignments.ids.tolist(), assignments.generation.names
         labels = map(
             Labelled,
-            assignments.ids.tolist(),
+            ids,
             assignments.distances.tolist(),
             assignments.outliers.tolist(),
-            repeat(assignments.generation),
+            repeat(assignments.generation.number),
             repeat(partition),
             offsets,
             _shown(indexes),
+            map(names.get, ids, repeat(UNSET)) if names else repeat(UNSET),
             map(Raw, bodies) if has_input else repeat(UNSET),
         )
         if self.in_headers:
@@ -123,4 +126,8 @@ def _shown(indexes: Ints) -> Iterable[int | UnsetType]:
 
 def _as_headers(label: Labelled) -> Headers:
     fields = zip(_HEADER_NAMES, msgspec.structs.astuple(label), strict=True)
-    return [(name, _encode(value)) for name, value in fields if value is not UNSET]
+    return [
+        (name, value.encode() if isinstance(value, str) else _encode(value))
+        for name, value in fields
+        if value is not UNSET
+    ]

@@ -1,6 +1,7 @@
 """Keep replicas with different model settings out of one group."""
 
 import zlib
+from typing import Any
 
 from confluent_kafka.admin import AdminClient
 
@@ -14,9 +15,16 @@ def client_id(recipe: Recipe) -> str:
     return f"streammeans-{zlib.crc32(repr(recipe).encode()):08x}"
 
 
+def members(admin: AdminClient, group: str) -> list[Any]:
+    described = admin.describe_consumer_groups([group], request_timeout=TIMEOUT_S)[group].result()
+    return list(described.members)
+
+
 def check_can_join(model: Model, owned: set[int], admin: AdminClient, group: str) -> None:
     if model.recipe.is_textbook and owned - {0}:
         raise UserError("The textbook algorithm needs an input topic with one partition.")
+    if model.recipe.is_textbook and model.is_frozen:
+        raise UserError("The textbook algorithm cannot be --frozen.")
     if not model.generation or model.generation.recipe == model.recipe:
         return
     if name := model.recipe.conflict_with(model.generation.recipe):
@@ -25,10 +33,9 @@ def check_can_join(model: Model, owned: set[int], admin: AdminClient, group: str
         option = f"no {flag}" if value is None else f"{flag} {shown}"
         raise UserError(
             f"The stored model was made with {option}. "
-            "Use the same, or a new --group for a new model."
+            "Use the same; or for a new model, a new --group or `streammeans model reset`."
         )
-    described = admin.describe_consumer_groups([group], request_timeout=TIMEOUT_S)[group].result()
-    if len({member.client_id for member in described.members}) > 1:
+    if len({member.client_id for member in members(admin, group)}) > 1:
         raise UserError(
             f"Replicas with another --k or --half-life are running in the group {group}. "
             "To change these, stop all replicas first."

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Mapping
 
 from confluent_kafka import OFFSET_BEGINNING, TopicPartition
 from confluent_kafka.admin import AdminClient, OffsetSpec
@@ -30,9 +31,15 @@ FEW_RECORDS = 100
 class Lookahead:
     """On a slow topic it settles for what there is, and checks the features as that grows."""
 
-    def __init__(self, settings: GroupSettings, admin: AdminClient, opening: Opening) -> None:
+    def __init__(
+        self,
+        settings: GroupSettings,
+        admin: AdminClient,
+        opening: Opening,
+        origin: Mapping[int, int] = {},
+    ) -> None:
         self._topic, self._admin, self.opening = settings.input_topic, admin, opening
-        self._consumer = clients.reader(settings)
+        self._consumer, self._origin = clients.reader(settings), origin
         self._reached: dict[int, int] = {}
         self._looked_at = 0.0
         self._first_record_at: float | None = None
@@ -70,9 +77,11 @@ class Lookahead:
         full, self._looked_at = self.opening.full_partitions, time.monotonic()
         partitions = self._admin.list_topics(self._topic, TIMEOUT_S).topics[self._topic].partitions
         if added := partitions.keys() - self._reached.keys():
-            starts = [TopicPartition(self._topic, p, OFFSET_BEGINNING) for p in added]
-            self._consumer.incremental_assign(starts)
-            self._reached |= dict.fromkeys(added, 0)
+            starts = {partition: self._origin.get(partition, 0) for partition in added}
+            self._consumer.incremental_assign(
+                [TopicPartition(self._topic, p, at or OFFSET_BEGINNING) for p, at in starts.items()]
+            )
+            self._reached |= starts
         ends = offsets.look_up(
             self._admin, self._topic, partitions, OffsetSpec.latest(), committed_only=True
         )

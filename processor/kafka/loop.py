@@ -13,12 +13,13 @@ from threading import Event as Flag
 
 from confluent_kafka import KafkaException
 
-from processor.errors import UnavailableError
+from processor.errors import UnavailableError, UserError
 from processor.formats.catalogue import Registry
 from processor.formats.decoder import Decoder
 from processor.formats.output import Output
 from processor.formats.records import Batch
-from processor.kafka import clients, errors, group, offsets
+from processor.kafka import clients, errors, group, offsets, origin
+from processor.kafka.lead import Lead
 from processor.kafka.lookahead import Lookahead
 from processor.kafka.membership import InterruptedWorkError, Membership
 from processor.kafka.memory import Memory
@@ -27,11 +28,11 @@ from processor.kafka.patience import Patience
 from processor.kafka.state_topic import StateTopic
 from processor.kafka.topics import Topics
 from processor.kafka.transaction import Transactions
-from processor.model.ids import Event
 from processor.model.resume import Known
 from processor.opening import Opening
 from processor.report import Report
 from processor.settings import ServiceSettings
+from processor.state import checkpoint
 
 log = logging.getLogger(__name__)
 
@@ -72,6 +73,9 @@ class Service:
 class _Session:
     """One set of clients, and the memory that they restored. Any exception ends it."""
 
+    _checked_lineage: int | None  # of the last model that the settings were checked against
+    _paused_by: str | None
+
     def __init__(self, service: Service, cleanup: ExitStack, stop: Flag) -> None:
         self._service = service
         settings, topics = service.settings, service.topics
@@ -83,15 +87,13 @@ class _Session:
         self._state = cleanup.enter_context(closing(StateTopic(settings)))
         self._membership = cleanup.enter_context(closing(Membership(settings, self._admin, stop)))
         self._consumer = self._membership.consumer
-        cleanup.callback(self._stop_looking_ahead)
 
         output = Output(settings.carry, settings.labels_in == "headers", topics.output.record_bytes)
         self._decoder = Decoder(settings.recipe, output, service.registry)
         self._patience = Patience(self._decoder)
-        self._lookahead: Lookahead | None = None
-        self._memory = Memory(settings, self._decoder, topics)
+        self._forget(owned=set())
+        cleanup.callback(lambda: self._lead.forget_lookahead())
         self._views = self._memory.views()
-        self._paused_by: str | None = None
         self._has_restored = False
 
     def step(self) -> None:
@@ -104,8 +106,8 @@ class _Session:
                     self._restore()
                     break
                 records, _ = split_ends(messages)
-                self._warm_up(is_busy=bool(records))
-                self._review()
+                if self._has_restored:
+                    self._steer(is_busy=bool(records))
                 if not all(map(self._process, unpack(records))):
                     offsets.rewind(self._consumer, self._memory.model)
                     time.sleep(COMMIT_INTERVAL_S)
@@ -116,10 +118,22 @@ class _Session:
         if time.monotonic() - self._checked_at > TOPIC_CHECK_INTERVAL_S:
             self._check_topics()
 
+    def _steer(self, is_busy: bool) -> None:
+        memory, model = self._memory, self._memory.model
+        self._lead.obey()  # first, as a reset frees the settings
+        lineage = model.generation.lineage if model.generation else 0
+        if not memory.request and lineage != self._checked_lineage:
+            group.check_can_join(
+                model, set(memory.owned), self._admin, self._service.settings.group
+            )
+            self._checked_lineage = lineage
+        self._lead.warm_up(is_busy)
+        self._lead.review()
+
     def _process(self, batch: Batch) -> bool:
         """False if some of it has to wait for the leader."""
         model, shard = self._memory.model, self._memory.model.shard(batch.partition)
-        if self._patience.holds(batch, model):
+        if self._memory.request or self._patience.holds(batch, model):
             return False
         first = shard.next_offset
         for result in self._memory.pipeline.process(batch):
@@ -127,7 +141,7 @@ class _Session:
             self._transactions.publish(result)
             self._count_lost(batch, first, shard.next_offset)
             first = shard.next_offset
-            self._review()
+            self._lead.review()
             if self._transactions.open_for_s > MAX_COMMIT_INTERVAL_S:  # many records a message
                 self._commit()
         return shard.next_offset > batch.offsets[-1]
@@ -156,45 +170,52 @@ class _Session:
             Report(is_ready, *self._views, lag, checkpoint_time_s, commit, self._paused_by)
         )
 
-    def _review(self) -> None:
-        if self._memory.model.is_review_due:
-            self._regenerate(self._memory.model.review)
+    def _forget(self, owned: set[int]) -> None:
+        service, settings = self._service, self._service.settings
+        self._memory = memory = Memory(settings, self._decoder, service.topics, owned)
 
-    def _warm_up(self, is_busy: bool) -> None:
-        if lookahead := self._lookahead:
-            model = self._memory.model
-            current = model.generation.layout if model.generation else None
-            if choice := lookahead.new_choice(current, is_busy):
-                self._regenerate(lambda: lookahead.opening.warm_up(model, choice))
-                self._commit()  # on a first run, compiling the update takes seconds too
-            if lookahead.is_done:
-                self._stop_looking_ahead()
+        def look_ahead() -> Lookahead:
+            opening = Opening(settings.recipe, self._decoder)
+            return Lookahead(settings, self._admin, opening, memory.origin)
 
-    def _regenerate(self, change: Callable[[], list[Event]]) -> None:
-        self._commit()  # the change may take longer than a transaction can stay open
-        events = self._membership.outlast(change)
-        self._transactions.publish_generation(self._memory.model.current, events)
+        self._lead = Lead(
+            memory, service.known, self._transactions, self._membership, self._commit, look_ahead
+        )
+        self._checked_lineage = self._paused_by = None
 
     def _restore(self) -> None:
-        settings, topics = self._service.settings, self._service.topics
+        settings = self._service.settings
         self._transactions.abort()
-        self._stop_looking_ahead()
+        self._lead.forget_lookahead()
 
         committed = offsets.settled(self._consumer, self._membership.attend)
-        self._memory = memory = Memory(settings, self._decoder, topics, owned=set(committed))
+        self._forget(owned=set(committed))
+        memory, model = self._memory, self._memory.model
         memory.adopt(self._state.restore(self._admin, self._membership.attend))
-        model = memory.model
-        group.check_can_join(model, set(committed), self._admin, settings.group)
-        for partition, lost in offsets.reconcile(model, committed, self._admin, settings).items():
+        if settings.frozen and not (model.latest or self._service.known):
+            raise UserError("--frozen needs a model: give --model, or first run without it.")
+        if settings.start_at != "earliest" and committed:
+            self._settle_origin()
+        gaps = offsets.reconcile(model, memory.origin, committed, self._admin, settings)
+        for partition, lost in gaps.items():
             self._transactions.count_lost(partition, lost)
         offsets.rewind(self._consumer, model)
-        self._views, self._has_restored, self._paused_by = memory.views(), True, None
+        self._views, self._has_restored = memory.views(), True
+        self._steer(is_busy=False)
         log.info("Reading partitions %s of %s", sorted(committed), settings.input_topic)
 
-        if model.leads and not model.generation and (known := self._service.known):
-            self._regenerate(lambda: model.resume(known))
-        elif model.leads and Opening.may_be_incomplete(model):
-            self._look_ahead()
+    def _settle_origin(self) -> None:
+        """Once for the group, or a restart would skip what had come to an idle partition."""
+        memory, service = self._memory, self._service
+        while not (memory.origin or memory.model.shards):
+            if memory.model.leads:
+                start_at, topic = service.settings.start_at, service.topics.input
+                memory.origin = origin.find(start_at, topic, self._admin, self._consumer)
+                self._transactions.store_as_leader(checkpoint.ORIGIN, memory.origin)
+            else:
+                time.sleep(COMMIT_INTERVAL_S)
+                self._membership.attend()
+                memory.adopt(self._state.restore(self._admin, self._membership.attend))
 
     def _pause(self, cause: str) -> None:
         if cause != self._paused_by:
@@ -202,19 +223,8 @@ class _Session:
         self._paused_by = cause
         self._commit()
         offsets.rewind(self._consumer, self._memory.model)
-        if self._lookahead:  # it has read past what it could not decode
-            self._look_ahead()
+        self._lead.forget_lookahead()  # it has read past what it could not decode
         time.sleep(RETRY_DELAY_S)
-
-    def _look_ahead(self) -> None:
-        self._stop_looking_ahead()
-        settings = self._service.settings
-        self._lookahead = Lookahead(settings, self._admin, Opening(settings.recipe, self._decoder))
-
-    def _stop_looking_ahead(self) -> None:
-        if self._lookahead:
-            self._lookahead.close()
-        self._lookahead = None
 
     def _check_topics(self) -> None:
         self._service.topics.check_unchanged(self._admin)

@@ -85,7 +85,11 @@ def settled(consumer: Consumer, meanwhile: Callable[[], None] = lambda: None) ->
 
 
 def reconcile(
-    model: Model, committed: dict[int, int], admin: AdminClient, settings: GroupSettings
+    model: Model,
+    origin: dict[int, int],
+    committed: dict[int, int],
+    admin: AdminClient,
+    settings: GroupSettings,
 ) -> dict[int, int]:
     """Give each owned partition a shard that points at a record which still exists.
 
@@ -95,17 +99,17 @@ def reconcile(
     starts = look_up(admin, settings.input_topic, committed, OffsetSpec.earliest())
     for partition, start in starts.items():
         shard = model.shards.get(partition)
-        lost_generation = shard and shard.generation and model.generation is None
+        lost_generation = shard and shard.generation and model.latest is None
         if lost_generation or (shard is None and committed[partition] >= 0):
             raise UserError(
                 f"The group {settings.group} has read {settings.input_topic} before, but its model "
                 f"is not in {settings.state_topic}. Put that topic back, or use a new --group."
             )
-        if shard and shard.next_offset < start:
-            lost[partition] = start - shard.next_offset
+        due = shard.next_offset if shard else origin.get(partition, start)
+        if due < start:
+            lost[partition] = start - due
             _warn_of_loss(partition, lost[partition])
-        shard = model.shard(partition)
-        shard.next_offset = max(shard.next_offset, start)
+        model.shard(partition).next_offset = max(due, start)
     return lost
 
 

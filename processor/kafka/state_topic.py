@@ -2,17 +2,13 @@
 
 import time
 from collections.abc import Callable, Collection
-from contextlib import closing
 from typing import Any
 
 from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient, OffsetSpec
 
-from processor.errors import UserError
-from processor.kafka import clients, offsets, topics
-from processor.kafka.errors import explained
+from processor.kafka import clients, offsets
 from processor.kafka.messages import split_ends
-from processor.model.model import Model
 from processor.settings import GroupSettings
 from processor.state import checkpoint
 from processor.state.chunks import Assembler
@@ -38,7 +34,7 @@ class StateTopic:
         """The values as last committed. Blocks until transactions open before now have ended."""
         end = offsets.look_up(admin, self._name, [0], OffsetSpec.latest())[0]
         progressed = time.monotonic()
-        while self._reached[0] < end or not self._assembler.is_whole:
+        while self._reached[0] < end or self._is_midway():
             meanwhile()
             if self._read(timeout_s=0.02):
                 progressed = time.monotonic()
@@ -59,6 +55,10 @@ class StateTopic:
     def close(self) -> None:
         self._consumer.close()
 
+    def _is_midway(self) -> bool:
+        """An operator writes without a transaction, and may never finish."""
+        return any(checkpoint.writer_of(name) is not None for name in self._assembler.unfinished)
+
     def _read(self, timeout_s: float) -> bool:
         records, ends = split_ends(self._consumer.consume(1000, timeout_s))
         record: Any
@@ -68,20 +68,3 @@ class StateTopic:
                 self.checkpoint_time_s = record.timestamp()[1] / 1000
         offsets.advance(self._reached, self._consumer, ends)
         return bool(records)
-
-
-def read_state(settings: GroupSettings) -> tuple[Model, dict[str, bytes]]:
-    """The stored model and all stored values, read without disturbing the service."""
-    with explained(settings.brokers):
-        if topics.exists(settings, settings.state_topic):
-            with closing(StateTopic(settings)) as state:
-                values = state.restore(clients.admin(settings))
-            generation, shards, _ = checkpoint.decode(values, source=None)
-            if generation:
-                model = Model(generation.recipe)
-                model.adopt(generation, shards)
-                return model, values
-    raise UserError(
-        f"There is no model in {settings.state_topic}. Check --input-topic and --group, and that "
-        "`streammeans run` has labelled a record."
-    )

@@ -84,11 +84,14 @@ class Transactions:
         )
         self._announce(result.events)
 
-    def publish_generation(self, generation: Generation, events: list[Event]) -> None:
+    def store_as_leader(self, name: str, part: object) -> None:
         # Carrying partition 0's offset is what fences a leader that has been replaced.
         self._include(0)
-        self._store(checkpoint.generation_name(generation), generation)
-        if generation.lineage == generation.number:  # it starts a sample of its own
+        self._store(name, part)
+
+    def publish_generation(self, generation: Generation, events: list[Event]) -> None:
+        self.store_as_leader(checkpoint.generation_name(generation), generation)
+        if generation.sample_number == generation.number:
             self._sample_log = SampleLog()
         self._tally.events += events
         self._announce(events)

@@ -1,12 +1,22 @@
 """What all replicas agree on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from processor.arrays import Floats, Ints
 from processor.features.layout import Layout
 from processor.model.recipe import Recipe
+
+Cause = Literal["warm-up", "repair", "model file", "import", "rollback", "reset"]
+
+
+class Receipt(NamedTuple):
+    """Names an operator's request."""
+
+    number: int = 0
+    token: str = ""  # tells apart two that were made at the same moment
 
 
 @dataclass(frozen=True)
@@ -41,6 +51,7 @@ class Generation:
 
     number: int
     lineage: int  # the generation that chose the features
+    sample_number: int  # the generation that began the sample
     recipe: Recipe
     layout: Layout
     scale: Floats  # (d,) 0 for a constant feature
@@ -51,10 +62,15 @@ class Generation:
     records: int  # that the model had seen by then
     next_id: int
     retired: Retired
-    review: Review  # the only part that changes without a new number
+    review: Review  # this, the names and the receipt change without a new number
     # From warm-up, which saw rows that the sample has yet to get: its last offset by partition.
     read_ahead: dict[int, int] | None = None
-    is_from_file: bool = False  # which settles the features for good
+    has_settled_features: bool = False  # by a model file or an operator
+    first_record: int = 0  # the count of records at the last reset
+    names: dict[int, str] = field(default_factory=dict)  # by id, retired ones included
+    receipt: Receipt = field(default_factory=Receipt)  # of the last request carried out
+    cause: Cause = "warm-up"
+    published_s: float = 0.0  # since the epoch; only for people to read
 
     @classmethod
     def first(
@@ -69,6 +85,7 @@ class Generation:
         return cls(
             number=1,
             lineage=1,
+            sample_number=1,
             recipe=recipe,
             layout=layout,
             scale=scale,
@@ -81,6 +98,11 @@ class Generation:
             retired=Retired(np.zeros(0, np.int64), centroids[:0]),
             review=review,
         )
+
+    @property
+    def is_void(self) -> bool:
+        """A reset leaves no clusters, only the numbers that the next ones go on from."""
+        return not len(self.ids)
 
     @property
     def version(self) -> tuple[int, int]:

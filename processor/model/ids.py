@@ -7,7 +7,7 @@ import numpy as np
 
 from processor.arrays import Floats, Ints
 from processor.model.batch import Solution
-from processor.model.generation import Generation, Retired
+from processor.model.generation import Cause, Generation, Retired
 from processor.model.outliers import typical_cost
 from processor.model.points import Points
 
@@ -22,9 +22,12 @@ class Event:
     records: int
     clusters: list[int]
     generation: int
+    cause: Cause
 
     def __str__(self) -> str:
-        return f"After {self.records} records, clusters {self.event}: {self.clusters}"
+        return (
+            f"After {self.records} records, clusters {self.event} by {self.cause}: {self.clusters}"
+        )
 
 
 def inherit(found: Solution, old_ids: Ints) -> Ints:
@@ -59,11 +62,17 @@ def recall(found: Solution, ids: Ints, retired_ids: Ints, retired_centres: Float
     return ids
 
 
+def complete(ids: Ints, next_id: int) -> tuple[Ints, int]:
+    """With unused ids in the place of NONE, and the next unused one after those."""
+    is_born = ids == NONE
+    return np.where(is_born, next_id - 1 + is_born.cumsum(), ids), next_id + int(is_born.sum())
+
+
 def retire(old: Generation, centroids: Floats, ids: Ints) -> Retired:
     """The retired clusters once `ids` are the live ones. `centroids` are where old's had got to."""
     all_ids = np.concatenate([old.retired.ids, old.ids])
     gone = np.flatnonzero(~np.isin(all_ids, ids))
-    kept = np.clip(MAX_RETIRED_BYTES // centroids[0].nbytes, MIN_RETIRED_KEPT, MAX_RETIRED_KEPT)
+    kept = np.clip(MAX_RETIRED_BYTES // old.scale.nbytes, MIN_RETIRED_KEPT, MAX_RETIRED_KEPT)
     return Retired(
         all_ids[gone[-kept:]], np.vstack([old.retired.centroids, centroids])[gone[-kept:]]
     )
@@ -77,4 +86,6 @@ def events(old: Generation | None, new: Generation) -> list[Event]:
         ("born", born),
         ("returned", now - before - born),
     ]
-    return [Event(kind, new.records, sorted(ids), new.number) for kind, ids in changes if ids]
+    return [
+        Event(kind, new.records, sorted(ids), new.number, new.cause) for kind, ids in changes if ids
+    ]

@@ -8,12 +8,12 @@ import numpy as np
 from processor.arrays import Bools, Floats, Ints
 from processor.features.layout import Layout
 from processor.features.scale import inverse
-from processor.model import ids, online, repair, sequel
+from processor.model import ids, online, repair, sequel, steering
 from processor.model.clock import Clock
 from processor.model.distance import project, to_distances
 from processor.model.generation import Generation
 from processor.model.ids import Event
-from processor.model.recipe import Recipe
+from processor.model.recipe import Recipe, Span
 from processor.model.resume import Known, resume
 from processor.model.sample import Piece, Sample
 from processor.model.shard import Shard
@@ -24,7 +24,7 @@ from processor.model.space import Space
 class Assignments:
     """The arrays have an entry for each row that was learned."""
 
-    generation: int
+    generation: Generation
     ids: Ints
     distances: Floats  # in scaled units, before the centroid moved
     outliers: Bools
@@ -58,10 +58,12 @@ class Snapshot:
 class Model:
     """Each centroid is the generation's base plus that generation's shards."""
 
-    def __init__(self, recipe: Recipe, leads: bool = True) -> None:
+    def __init__(self, recipe: Recipe, leads: bool = True, is_frozen: bool = False) -> None:
         self.recipe = recipe  # as wanted; the next review brings the generation into line
         self.leads = leads  # only the leader reviews
-        self.generation: Generation | None = None
+        self.is_frozen = is_frozen  # it labels and counts, but does not learn
+        self.latest: Generation | None = None
+        self.generation: Generation | None = None  # the latest, unless that is void
         self.shards: dict[int, Shard] = {}
         self.sample = Sample(lineage=0, width=1, k=None)
         self.clock = Clock()
@@ -80,7 +82,8 @@ class Model:
 
     def warm_up(self, rows: Floats, layout: Layout, read_ahead: dict[int, int]) -> list[Event]:
         """Start from rows that are still to be learned."""
-        return self.adopt(replace(repair.warm_up(rows, layout, self.recipe), read_ahead=read_ahead))
+        first = replace(repair.warm_up(rows, layout, self.recipe), read_ahead=read_ahead)
+        return self._begin(self._after_reset(first))
 
     def warm_up_again(
         self,
@@ -92,23 +95,37 @@ class Model:
     ) -> list[Event]:
         """Start again with other features. `old_rows` are the same records by the present ones."""
         first = replace(repair.warm_up(rows, layout, self.recipe), read_ahead=read_ahead)
-        unlearned = int((~is_learned).sum())
-        events = self.adopt(
-            sequel.follow(first, rows, self.current, old_rows, self._progress(), unlearned)
-        )
-        self._put_in_sample(project(rows[is_learned], self.order))
-        return events
+        old, now = self.current, self._progress()
+        new_ids = sequel.match(first, rows, old, old_rows, now)
+        quiet_records = first.review.latest if old.recipe.is_textbook else int((~is_learned).sum())
+        generation = sequel.succeed(first, new_ids, old, now, quiet_records)
+        return self._begin(generation, project(rows[is_learned], self.order))
 
     def resume(self, known: Known) -> list[Event]:
         """Start from a model file's clusters."""
-        generation, stand_ins = resume(known, self.recipe)
-        events = self.adopt(generation)
-        self._put_in_sample(stand_ins)
-        return events
+        first, stand_ins = resume(known, self.recipe)
+        return self._begin(self._after_reset(first), stand_ins)
 
-    def _put_in_sample(self, rows: Floats) -> None:
-        """Rows from before this generation's features. Their numbers are negative."""
-        self.sample.offer(rows, np.ones(len(rows)), 0, -len(rows), self.clock.age, self.recipe.seed)
+    def obey(self, request: steering.Request) -> list[Event]:
+        assert self.latest
+        return self._begin(*steering.apply(request, self.latest, self._progress(), self.recipe))
+
+    def as_it_stands(self) -> Generation:
+        return steering.as_it_stands(self.current, self._progress())
+
+    def _after_reset(self, first: Generation) -> Generation:
+        if not self.latest:
+            return first
+        no_ids = np.full(len(first.ids), ids.NONE)
+        return sequel.succeed(first, no_ids, self.latest, self._progress(), first.review.latest)
+
+    def _begin(self, generation: Generation, past: Floats | None = None) -> list[Event]:
+        """`past` are rows for its new sample. Their numbers there are negative."""
+        events = self.adopt(generation)
+        if past is not None:
+            age, seed = self.clock.age, self.recipe.seed
+            self.sample.offer(past, np.ones(len(past)), 0, -len(past), age, seed)
+        return events
 
     def adopt(
         self,
@@ -117,19 +134,19 @@ class Model:
         pieces: Iterable[Piece] = (),
     ) -> list[Event]:
         """Switch to a generation, replace these shards, and merge these pieces of the sample."""
-        previous, self.generation = self.generation, generation
+        previous, self.latest = self.latest, generation
         self.shards.update(shards)
         if generation is None:
             return []
-        recipe = generation.recipe
-        if generation.lineage != self.sample.lineage:
-            self.sample = Sample(generation.lineage, len(generation.scale), recipe.k)
+        recipe, self.generation = generation.recipe, None if generation.is_void else generation
+        if generation.sample_number != self.sample.lineage:
+            self.sample = Sample(generation.sample_number, len(generation.scale), recipe.k)
         self.sample.fit_to(recipe.k)
         for piece in pieces:
             self.sample.merge(piece)
         self.records = sum(shard.records for shard in self.shards.values())
         self.clock = max([self.clock, *(shard.clock for shard in self.shards.values())])
-        self.order, self._half_life = recipe.order, recipe.forgetting
+        self.order, self._half_life = recipe.order, Span() if self.is_frozen else recipe.forgetting
         self._factors = inverse(generation.scale)
         self._add_up()
         return ids.events(previous, generation)
@@ -160,7 +177,7 @@ class Model:
             self._add_up()
         is_outlier = costs > generation.review.fences[labels]
         distances = to_distances(costs, self.order)
-        return Assignments(generation.number, assigned, distances, is_outlier, float(costs.sum()))
+        return Assignments(generation, assigned, distances, is_outlier, float(costs.sum()))
 
     @property
     def is_review_due(self) -> bool:
@@ -208,7 +225,8 @@ class Model:
         return repair.Progress(centroids, learned, self.records, self.clock.age)
 
     def _add_up(self) -> None:
-        generation, age = self.current, self.clock.age
+        generation, age = self.latest, self.clock.age
+        assert generation
         self._base_weights = generation.weights * 2.0 ** min(0, generation.age - age)
         self._totals = np.zeros((2, *generation.centroids.shape))
         for shard in self.shards.values():
@@ -235,13 +253,15 @@ class Model:
             self._centroids,
             self._totals,
             shard.totals,
-            review.fences,
+            np.full_like(review.fences, -1) if self.is_frozen else review.fences,
             review.typical_cost,
             shard.strain,
             review.strain_limit,
             stop_at_strain,
         )
-        self.sample.offer(rows, surprises, partition, shard.records, self.clock.age, recipe.seed)
+        if not self.is_frozen:
+            age = self.clock.age
+            self.sample.offer(rows, surprises, partition, shard.records, age, recipe.seed)
         return labels, costs
 
     def _run_clock(self, count: int, time_s: Callable[[int], float]) -> tuple[Clock, int]:
@@ -264,7 +284,7 @@ class Model:
             partition in self.shards and self.shards[partition].next_offset > offset
             for partition, offset in (self.current.read_ahead or {}).items()
         )
-        return self.leads and (has_caught_up or self._has_outlived_warm_up())
+        return self.leads and not self.is_frozen and (has_caught_up or self._has_outlived_warm_up())
 
     def _has_outlived_warm_up(self) -> bool:
         return self.current.read_ahead is not None and self.clock.age >= self.current.age + 1

@@ -75,11 +75,12 @@ def review(
     space = Space.of(rows, weights, old.layout, recipe, old.scale)
     points, tame_rows = space.tame_points(rows, weights)
     current = Solution(points, space.inward(now.centroids))
-    has_doubled = now.records.bit_length() > last.records.bit_length()
+    seen, seen_before = now.records - old.first_record, last.records - old.first_record
+    has_doubled = seen.bit_length() > seen_before.bit_length()
     max_k = choose_k.MAX_K if has_doubled else min(2 * k + 4, choose_k.MAX_K)
     found = _solve(current, old.layout, recipe.k, random, max_k, current_k=k)
     is_steady = schedule.is_steady(current.by_cluster(), now.weights)
-    if is_steady and now.records > SETTLED_RECORDS and len(found.centres) == k:
+    if is_steady and seen > SETTLED_RECORDS and len(found.centres) == k:
         found = _least_change(current, found, random)
 
     # Warm-up's rows have now been learned too, so its generation counts them twice.
@@ -91,8 +92,7 @@ def review(
 
     new_ids = ids.inherit(found, _old_ids(tame_rows, old, now, replace(space, scale=old.scale)))
     new_ids = ids.recall(found, new_ids, old.retired.ids, space.inward(old.retired.centroids))
-    born = np.flatnonzero(new_ids == ids.NONE)
-    new_ids[born] = old.next_id + np.arange(len(born))
+    new_ids, next_id = ids.complete(new_ids, old.next_id)
     found = Solution(points, found.centres[new_ids.argsort()])
     return replace(
         old,
@@ -104,10 +104,11 @@ def review(
         weights=found.by_cluster(),
         age=now.age,
         records=now.records,
-        next_id=old.next_id + len(born),
+        next_id=next_id,
         retired=ids.retire(old, now.centroids, new_ids),
         review=schedule.plan(found, last.number + 1, now.records),
         read_ahead=None,
+        cause="repair",
     )
 
 

@@ -29,6 +29,19 @@ class Known:
     counts: Floats  # (k,)
     spreads: Floats  # (k,) mean costs
     next_id: int
+    names: dict[int, str]
+
+    @classmethod
+    def of(cls, it: Generation) -> "Known":
+        spreads = it.review.spreads
+        return cls(it.layout, it.scale, it.ids, it.centroids, it.weights, spreads, it.next_id, {})
+
+    def read_as(self, stream: Layout) -> "Known":
+        """For a stream whose messages are known to have this layout."""
+        if set(self.layout.names) != set(stream.names):
+            return replace(self, layout=stream.with_features_of(self.layout))
+        scale, centroids = (self.layout.columns_as(stream, a) for a in (self.scale, self.centroids))
+        return replace(self, layout=stream, scale=scale, centroids=centroids)
 
 
 def resume(known: Known, recipe: Recipe) -> tuple[Generation, Floats]:
@@ -48,7 +61,14 @@ def resume(known: Known, recipe: Recipe) -> tuple[Generation, Floats]:
     stand_ins = Solution(Points(np.vstack(clouds), recipe.order), space.inward(centroids))
     review = schedule.plan(stand_ins, number=1, records=0, interval=STAND_IN_ROWS)
     generation = Generation.first(recipe, known.layout, known.scale, centroids, sizes * 1.0, review)
-    generation = replace(generation, ids=known.ids, next_id=known.next_id, is_from_file=True)
+    generation = replace(
+        generation,
+        ids=known.ids,
+        next_id=known.next_id,
+        names=known.names,
+        has_settled_features=True,
+        cause="model file",
+    )
     return generation, space.outward(stand_ins.points.rows)
 
 

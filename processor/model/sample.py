@@ -41,7 +41,7 @@ def wanted_rows(k: int | None) -> int:
 class Piece:
     """Some rows of a sample."""
 
-    lineage: int  # the generation that chose the features
+    lineage: int  # the generation that began the sample
     threshold: float  # every row with a higher priority was kept
     rows: Floats  # (n, d) in the input's units
     tags: NDArray[np.void]  # (n,) of TAG

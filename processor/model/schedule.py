@@ -20,6 +20,7 @@ MIN_INTERVAL = 400  # a review costs as much as thousands of updates
 MIN_STRAIN_LIMIT = 30  # above chance
 MATURE_RECORDS = 4000  # before that those two are lower, as reviews are cheap
 MAX_USUAL_PAUSE, MAX_PAUSE = 1000, 200_000
+MIN_PAUSE_AFTER_OPERATOR = 10_000
 
 STEADY_SHARE_CHANGE = 0.1
 
@@ -55,6 +56,11 @@ def plan_after_no_change(
         3 * (last.latest - last.records) if is_steady and (has_wild or not was_strained) else 0
     )
     return plan(solution, last.number + 1, records, pause, interval)
+
+
+def after_operator(remembered: float) -> int:
+    """The records until a review may undo an import or a rollback."""
+    return max(MIN_PAUSE_AFTER_OPERATOR, int(SHORTEST_INTERVAL * remembered))
 
 
 def is_steady(remembered: Floats, recent: Floats) -> bool:

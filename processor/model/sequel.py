@@ -1,4 +1,4 @@
-"""Change the features of a young model, keeping the ids of the clusters that are still there."""
+"""Put clusters that were found afresh in the place of a generation, keeping ids where they fit."""
 
 from dataclasses import replace
 
@@ -13,51 +13,73 @@ from processor.model.repair import Progress
 from processor.model.space import Space
 
 
-def follow(
-    first: Generation,
-    rows: Floats,
-    old: Generation,
-    old_rows: Floats,
-    now: Progress,
-    unlearned: int,
-) -> Generation:
-    """`first`, warmed up on `rows`, renumbered to come after `old`.
+def match(
+    first: Generation, rows: Floats, old: Generation, old_rows: Floats, now: Progress
+) -> Ints:
+    """The id that each cluster of `first` inherits, or NONE.
 
-    `old_rows` are the same records by the old features; all NaN where those could not read one.
+    `rows` are records behind it. `old_rows` are the same by the old features; all NaN where those
+    could not read one.
     """
-    new_ids = np.full(len(first.ids), ids.NONE)
-    if not old.recipe.is_textbook:
-        old_ids = old.ids[_solution(old, now.centroids, old_rows).labels]
-        old_ids[np.isnan(old_rows).all(axis=1)] = ids.NONE
-        new_ids = ids.inherit(_solution(first, first.centroids, rows), old_ids)
-    born = np.flatnonzero(new_ids == ids.NONE)
-    new_ids[born] = old.next_id + np.arange(len(born))
+    found, new_ids = _solution(first, first.centroids, rows), np.full(len(first.ids), ids.NONE)
+    if len(old.ids) and not old.recipe.is_textbook:
+        before = _solution(old, now.centroids, old_rows)
+        is_known = before.costs <= old.review.fences[before.labels]
+        is_known &= ~np.isnan(old_rows).all(axis=1)
+        new_ids = ids.inherit(found, np.where(is_known, old.ids[before.labels], ids.NONE))
+    if _has_features_of(first, old):
+        retired = _space(first, first.centroids).inward(old.retired.centroids)
+        new_ids = ids.recall(found, new_ids, old.retired.ids, retired)
+    return new_ids
 
-    order: Ints = new_ids.argsort()
-    due = now.records + (first.review.latest if old.recipe.is_textbook else unlearned)
-    review = replace(
-        first.review,
-        number=old.review.number + 1,
-        spreads=first.review.spreads[order],
-        fences=first.review.fences[order],
-        records=now.records,
-        earliest=due,
-        latest=due,
-    )
+
+def succeed(
+    first: Generation, new_ids: Ints, old: Generation, now: Progress, quiet_records: int = 0
+) -> Generation:
+    """`first`, numbered to come after `old`, with a sample of its own.
+
+    Its clusters take `new_ids`, and unused ids where those are NONE. Its first review comes when
+    `quiet_records` have been learned.
+    """
+    new_ids, next_id = ids.complete(new_ids, old.next_id)
+    order, number, due = new_ids.argsort(), old.number + 1, now.records + quiet_records
+    is_alike = _has_features_of(first, old)
+    given = zip(first.ids.tolist(), new_ids.tolist(), strict=True)
     return replace(
         first,
-        number=old.number + 1,
-        lineage=old.number + 1,
+        number=number,
+        lineage=old.lineage if is_alike and not old.is_void else number,
+        sample_number=number,
         ids=new_ids[order],
         centroids=first.centroids[order],
         weights=first.weights[order],
-        next_id=old.next_id + len(born),
+        next_id=next_id,
+        retired=ids.retire(old, now.centroids, new_ids) if is_alike else first.retired,
         age=now.age,
         records=now.records,
-        review=review,
+        first_record=old.first_record,
+        names=old.names | {id_: first.names[own] for own, id_ in given if own in first.names},
+        receipt=old.receipt,
+        review=replace(
+            first.review,
+            number=old.review.number + 1,
+            spreads=first.review.spreads[order],
+            fences=first.review.fences[order],
+            records=now.records,
+            earliest=due,
+            latest=due,
+        ),
     )
 
 
+def _has_features_of(first: Generation, old: Generation) -> bool:
+    return first.layout == old.layout and first.recipe.distance == old.recipe.distance
+
+
+def _space(generation: Generation, centroids: Floats) -> Space:
+    return Space.near(centroids, generation.scale, generation.recipe.order)
+
+
 def _solution(generation: Generation, centroids: Floats, rows: Floats) -> Solution:
-    space = Space.near(centroids, generation.scale, generation.recipe.order)
+    space = _space(generation, centroids)
     return Solution(space.points(project(rows, space.order)), space.inward(centroids))

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
-from prometheus_client.core import Metric
+from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from processor.formats.records import SKIPS, Reason
@@ -133,5 +133,15 @@ class Metrics(Collector):
             yield gauge("running_cost", "Sum of squared distances, ever.", model.costs.sum())
             yield gauges("centroid_records", "Records ever given this id.", "centroid", sizes)
             yield gauges("centroid_cost", "Sum of their squared distances.", "centroid", costs)
+            yield _names({id_: model.generation.names.get(id_, "") for id_ in ids})
             if report.drift:
                 yield from drift_gauges(report.drift, model)
+
+
+def _names(by_id: dict[int, str]) -> Metric:
+    """Apart from the other series, so that naming a cluster breaks none of them."""
+    meaning, labels = "Always 1, for each live cluster and its name.", ["centroid", "name"]
+    family = GaugeMetricFamily("streammeans_centroid_info", meaning, labels=labels)
+    for id_, name in by_id.items():
+        family.add_metric([str(id_), name], 1)
+    return family

@@ -1,6 +1,7 @@
 """Models and curves, drawn for a terminal."""
 
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 from itertools import islice
 
 import numpy as np
@@ -14,6 +15,8 @@ from processor.features.account import name_of
 from processor.features.choice import Choice
 from processor.features.layout import Layout
 from processor.features.roles import FEATURES
+from processor.model.generation import Generation
+from processor.model.ids import events
 from processor.model.model import Snapshot
 
 BAR_WIDTH = 12
@@ -27,11 +30,11 @@ COLOURS = ("cyan", "magenta", "green", "yellow", "blue", "red", "bright_cyan", "
 def cluster_table(model: Snapshot, width: int) -> Table:
     """A row for each cluster, with as many features as fit in `width` characters."""
     by_id, records = model.ids.argsort(), int(model.counts.sum())
-    ids, layout = model.ids[by_id], model.generation.layout
+    ids, layout, names = model.ids[by_id], model.generation.layout, model.generation.names
     counts, costs = model.counts[ids], model.costs[ids]
     bars = ["█" * round(BAR_WIDTH * count / max(counts.max(), 1)) for count in counts]
     columns = [
-        ["cluster", *map(str, ids)],
+        ["cluster", *(f"{names.get(id_, '')} {id_}".strip() for id_ in ids.tolist())],
         ["records", *(f"{count:,}" for count in counts)],
         [
             "share",
@@ -54,6 +57,25 @@ def cluster_table(model: Snapshot, width: int) -> Table:
         table.add_column(Text(heading), justify="left" if index == 2 else "right", no_wrap=True)
     for row, id_ in enumerate(ids, 1):
         table.add_row(*(Text(cells[row]) for cells in columns), style=COLOURS[id_ % len(COLOURS)])
+    return table
+
+
+def history_table(generations: list[Generation]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, padding=PADDING)
+    for heading in ("generation", "since (UTC)", "records", "made by", "clusters", "changes"):
+        table.add_column(heading, no_wrap=heading != "changes")
+    by_number = {generation.number: generation for generation in generations}
+    for number, generation in by_number.items():
+        before = by_number.get(number - 1)
+        changes = events(before, generation) if before else []
+        table.add_row(
+            str(number),
+            f"{datetime.fromtimestamp(generation.published_s, UTC):%Y-%m-%d %H:%M:%S}",
+            f"{generation.records:,}",
+            generation.cause,
+            str(len(generation.ids)),
+            "; ".join(f"{each.event} {', '.join(map(str, each.clusters))}" for each in changes),
+        )
     return table
 
 

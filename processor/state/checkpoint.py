@@ -14,6 +14,7 @@ from processor.model.shard import Shard
 
 FORMAT = 1
 GENERATIONS_KEPT = 20
+ORIGIN = "origin"
 
 Parts = tuple[Generation | None, dict[int, Shard], list[Piece]]
 T = TypeVar("T")
@@ -38,7 +39,9 @@ def generation_name(generation: Generation) -> str:
 def writer_of(name: str) -> int | None:
     """The input partition whose owner writes this value. None for an operator's request."""
     kind, *numbers = name.split("/")
-    return 0 if kind == "generation" else int(numbers[0]) if numbers else None
+    if kind in ("request", "pin"):
+        return None
+    return 0 if kind in ("generation", "replaced", ORIGIN) else int(numbers[0])
 
 
 def shard_name(partition: int) -> str:
@@ -52,16 +55,19 @@ def encode(part: object, source: str) -> bytes:
 
 def decode(values: Mapping[str, bytes], source: str | None) -> Parts:
     """The newest generation and the other parts, checked against `source` if it is given."""
-    generations, shards, pieces = [], {}, []
-    for name, value in values.items():
-        kind, _, number = name.partition("/")
-        if kind == "generation":
-            generations.append(decode_one(value, Generation, source))
-        elif kind == "shard":
-            shards[int(number)] = decode_one(value, Shard, source)
-        elif kind == "sample":
-            pieces.append(decode_one(value, Piece, source))
-    return max(generations, key=lambda generation: generation.version, default=None), shards, pieces
+    generations = decode_all(values, "generation", Generation, source)
+    partitions = (writer_of(name) or 0 for name in values if name.startswith("shard/"))
+    return (
+        max(generations, key=lambda generation: generation.version, default=None),
+        dict(zip(partitions, decode_all(values, "shard", Shard, source), strict=True)),
+        decode_all(values, "sample", Piece, source),
+    )
+
+
+def decode_all(
+    values: Mapping[str, bytes], prefix: str, kind: type[T], source: str | None
+) -> list[T]:
+    return [decode_one(values[n], kind, source) for n in values if n.startswith(f"{prefix}/")]
 
 
 def decode_one(value: bytes, kind: type[T], source: str | None) -> T:

@@ -36,8 +36,8 @@ class Assembler:
         self._partial: dict[str, _Partial] = {}
 
     @property
-    def is_whole(self) -> bool:
-        return not self._partial
+    def unfinished(self) -> list[str]:
+        return list(self._partial)
 
     def take_news(self) -> dict[str, bytes]:
         """The values that have come since the last call."""

@@ -15,6 +15,7 @@ from processor.model.resume import Known
 
 FORMAT = 1
 MAX_ID = 1_000_000
+MAX_NAME_BYTES = 64
 
 Amount = Annotated[float, msgspec.Meta(ge=0)]
 Value = Annotated[float, msgspec.Meta(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
@@ -26,6 +27,7 @@ class _Header(msgspec.Struct):
 
 class Cluster(msgspec.Struct, kw_only=True, omit_defaults=True):
     id: Annotated[int, msgspec.Meta(ge=0, lt=MAX_ID)]
+    name: str = ""
     centroid: list[Value] = []
     count: Annotated[int, msgspec.Meta(ge=0)]
     cost: Amount | None = None
@@ -57,7 +59,14 @@ class ModelFile(_Header, kw_only=True):
             counts=np.array([cluster.count for cluster in self.clusters], float),
             spreads=np.array([c.spread or (c.cost or 0) / max(c.count, 1) for c in self.clusters]),
             next_id=1 + max(cluster.id for cluster in self.clusters + self.retired),
+            names={c.id: c.name for c in self.clusters + self.retired if c.name},
         )
+
+
+def checked_name(name: str) -> str:
+    if not name.isprintable() or len(name.encode()) > MAX_NAME_BYTES:
+        raise ValueError(f"a name is up to {MAX_NAME_BYTES} bytes of printable text")
+    return name
 
 
 def _for_any_format(layout: Layout) -> Layout:
@@ -73,6 +82,7 @@ def dumps(model: Snapshot) -> str:
     clusters = [
         Cluster(
             id=id_,
+            name=generation.names.get(id_, ""),
             centroid=centroids.get(id_, []),
             count=counts[id_],
             cost=costs[id_],
@@ -105,6 +115,8 @@ def load(path: Path) -> ModelFile:
         width, clusters = len(document.features), document.clusters
         if not clusters or len({cluster.id for cluster in clusters}) < len(clusters):
             raise ValueError("it needs clusters, each with an id of its own")
+        for cluster in clusters + document.retired:
+            checked_name(cluster.name)
         if not width or len(set(document.features)) < width:
             raise ValueError("it needs features, each with a name of its own")
         layout = document.layout

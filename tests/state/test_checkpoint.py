@@ -80,7 +80,7 @@ def test_the_last_value_comes_back_whole_whatever_compaction_has_removed(version
         is_superseded = any(later == key for later, _ in log[index + 1 :])
         if not (is_superseded and data.draw(st.booleans())):
             assembler.add(key, value)
-    assert assembler.is_whole
+    assert not assembler.unfinished
     assert assembler.values == {"shard/0": versions[-1]}
 
 
@@ -88,7 +88,7 @@ def test_half_a_value_is_never_used():
     assembler = chunks.Assembler()
     for record in [*chunks.split("a", b"old value", 5), next(chunks.split("a", b"new value", 5))]:
         assembler.add(*record)
-    assert not assembler.is_whole
+    assert assembler.unfinished == ["a"]
     assert assembler.values == {"a": b"old value"}
 
 

@@ -77,7 +77,7 @@ class Replica:
         except OSError:
             return 0, ""
 
-    def metric(self, name, **labels):
+    def metric(self, name, /, **labels):
         """The sum of the matching samples."""
         return sum(
             sample.value

@@ -31,6 +31,7 @@ def clusters(model: Snapshot, dots: Dots, signals: Signals | None) -> list[dict[
     return [
         {
             "id": id_,
+            "name": model.generation.names.get(id_),
             "records": int(counts[row]),
             "share": float(counts[row] / max(counts.sum(), 1)),
             "shift": shifts[row],

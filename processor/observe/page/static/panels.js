@@ -54,10 +54,11 @@ function trait({ name, value, overall, gap, isShare }) {
 function drawClusters({ model }, chosen) {
   const largest = Math.max(...model.clusters.map(({ share }) => share)) || 1;
   const focused = document.activeElement.closest("tr")?.dataset.id;
-  const rows = model.clusters.map(({ id, records, share, shift, devices, traits }) => {
+  const rows = model.clusters.map(({ id, name, records, share, shift, devices, traits }) => {
     const size = element(
       "div",
       "",
+      name && element("div", "name", element("b", "", name)),
       element("b", "", percent(share)),
       ` · ${count(records)}`,
       bar(share / largest),
