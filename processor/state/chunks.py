@@ -32,12 +32,14 @@ class Assembler:
 
     def __init__(self) -> None:
         self.values: dict[str, bytes] = {}
+        self._checksums: dict[str, int] = {}
         self._changed: set[str] = set()
         self._partial: dict[str, _Partial] = {}
 
     @property
     def unfinished(self) -> list[str]:
-        return list(self._partial)
+        # What compaction has left of a value can make up a repeat of it early.
+        return [n for n, part in self._partial.items() if part.checksum != self._checksums.get(n)]
 
     def take_news(self) -> dict[str, bytes]:
         """The values that have come since the last call."""
@@ -62,6 +64,6 @@ class Assembler:
             whole = b"".join(chunk for _, chunk in sorted(partial.chunks.items()))
             if zlib.crc32(whole) != checksum:
                 raise UserError(f"The checkpoint of {name} is damaged: its checksum is wrong.")
-            self.values[name] = whole
+            self.values[name], self._checksums[name] = whole, checksum
             self._changed.add(name)
             del self._partial[name]
