@@ -8,10 +8,9 @@ from processor.arrays import Floats, Ints
 from processor.compiled import kernel
 from processor.drift.draft import MAX_ROWS, Draft, Round
 from processor.features.scale import inverse
-from processor.model import batch
-from processor.model.batch import Solution
+from processor.model import batch, nearest
 from processor.model.model import Model
-from processor.model.online import find_nearest
+from processor.model.solution import Solution
 from processor.model.space import Space
 
 MIN_ROWS_PER_CLUSTER = 16
@@ -55,8 +54,8 @@ def fit(drafts: dict[int, Draft], model: Model, number: int) -> Reference:
     space = Space.of(rows, weights, generation.layout, generation.recipe)
     points, rows = space.tame_points(rows, weights)
 
-    start = Solution(points, space.inward(centroids))
-    start = Solution(points, start.centres[start.by_cluster() > 0])
+    start = Solution.of(points, space.inward(centroids))
+    start = start.with_only(np.flatnonzero(start.by_cluster()))
     k = max(1, min(len(ids), len(rows) // MIN_ROWS_PER_CLUSTER, MAX_CLUSTERS))
     found = batch.settle(batch.resize(start, k, random), batch.ROUGH_TOLERANCE)
     frozen, factors = space.outward(found.centres), inverse(space.scale)
@@ -92,15 +91,20 @@ def _spreads(gaps: Floats, labels: Ints, centroids: Floats, scale: Floats) -> Fl
     return spreads
 
 
-@kernel
 def _measure(
     rows: Floats, centroids: Floats, spreads: Floats, factors: Floats, order: float
 ) -> tuple[Ints, Floats]:
-    labels, costs = np.empty(len(rows), np.int64), np.empty_like(rows)
-    columns, precisions, scratch = centroids.T.copy(), 1 / spreads, np.empty(len(centroids))
+    given = np.ascontiguousarray(rows), centroids, factors, order
+    labels = nearest.find_each(*given, *nearest.shortlist(*given), np.full(len(rows), np.inf))[0]
+    return labels, _costs(given[0], labels, centroids, spreads)
+
+
+@kernel
+def _costs(rows: Floats, labels: Ints, centroids: Floats, spreads: Floats) -> Floats:
+    costs = np.empty_like(rows)
     for i in range(len(rows)):
-        j = labels[i] = find_nearest(rows[i], columns, factors, order, scratch)[0]
+        j = labels[i]
         for f in range(rows.shape[1]):
-            cost = ((rows[i, f] - centroids[j, f]) * precisions[j, f]) ** 2
+            cost = ((rows[i, f] - centroids[j, f]) / spreads[j, f]) ** 2
             costs[i, f] = FINITE_COST if cost > FINITE_COST else cost  # NaN stays
-    return labels, costs
+    return costs

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.random import Generator
 
 from processor.arrays import Floats, Ints
-from processor.compiled import kernel
 from processor.model.distance import project
 from processor.model.points import Points
+from processor.model.solution import Solution
 
 SEARCH_DEPTH = 5  # how many centres the search adds and drops at first
 SPLIT_STEP = 0.15  # of the way from a mean to one of its points
@@ -25,38 +25,11 @@ MAX_SETTLING_STEPS = 50
 TOLERANCE, ROUGH_TOLERANCE = 3e-4, 2e-3
 
 
-class Solution:
-    """Centres, and how they serve the points."""
-
-    def __init__(self, points: Points, centres: Floats) -> None:
-        self.points, self.centres = points, centres
-        self.labels, self.costs, self.runner_up = points.assign(centres)
-        self.cost = float((self.costs * points.weights).sum())
-
-    def by_cluster(self, values: Floats | float = 1.0) -> Floats:
-        """The weighted sum of a value over each cluster's points."""
-        sums = np.bincount(self.labels, values * self.points.weights, len(self.centres))
-        return sums.astype(float, copy=False)
-
-    def spreads(self) -> Floats:
-        """Each cluster's mean cost."""
-        return self.by_cluster(self.costs) / np.maximum(self.by_cluster(), 1e-300)
-
-    def gaps(self) -> Floats:
-        """The cost (k, k) between centres; infinite from each to itself."""
-        gaps = Points(self.centres, self.points.order).costs_from(self.centres)
-        np.fill_diagonal(gaps, np.inf)
-        return gaps
-
-
 def lloyd(solution: Solution) -> Iterator[Solution]:
     """Yield each step of Lloyd's iteration, until no centre moves."""
-    points = solution.points
     while True:
-        means = _means(points.rows, points.weights, solution.labels, solution.centres)
-        previous, solution = solution, Solution(points, project(means, points.order))
-        yield solution
-        if np.array_equal(solution.labels, previous.labels):
+        yield (solution := solution.with_means())
+        if solution.is_mean.all():
             return
 
 
@@ -71,7 +44,7 @@ def settle(solution: Solution, tolerance: float = TOLERANCE) -> Solution:
 
 def seed(points: Points, k: int, random: Generator) -> Solution:
     first = _draw(points.weights, 1, random)
-    return grow(Solution(points, np.nan_to_num(points.rows[first])), k, random, splits=False)
+    return grow(Solution.of(points, np.nan_to_num(points.rows[first])), k, random, splits=False)
 
 
 def grow(solution: Solution, k: int, random: Generator, splits: bool = True) -> Solution:
@@ -90,27 +63,25 @@ def grow(solution: Solution, k: int, random: Generator, splits: bool = True) -> 
             owners = solution.centres[solution.labels[drawn]]
             nudged = project(owners + SPLIT_STEP * (candidates - owners), points.order)
             candidates = np.vstack([candidates, nudged])
-        outcomes = np.minimum(costs, points.costs_from(candidates))
-        best = (outcomes * points.weights).sum(axis=1).argmin()
+        outcomes = points.costs_from(candidates, costs)
+        best = np.einsum("ji,i", outcomes, points.weights).argmin()
         added.append(candidates[best])
         costs = outcomes[best]
-    return Solution(points, np.vstack([solution.centres, *added])) if added else solution
+    return solution.with_added(np.array(added)) if added else solution
 
 
 def shrink(solution: Solution, k: int) -> Solution:
     """Drop the centres whose points would lose least by moving to their runner-up, down to k."""
-    while len(solution.centres) > k:
-        centres, gaps = solution.centres, solution.gaps()
+    while (surplus := len(solution.centres) - k) > 0:
+        neighbours, _ = solution.neighbours()
         dropped: list[int] = []
         spared: set[int] = set()
-        for centre in solution.by_cluster(solution.runner_up - solution.costs).argsort(
-            kind="stable"
-        ):
-            if centre not in spared and len(centres) - len(dropped) > k:
+        for centre in solution.least_useful(2 * surplus - 1).tolist():
+            if centre not in spared and len(dropped) < surplus:
                 dropped.append(centre)
                 # Close neighbours each look useless only while the other is there.
-                spared.add(gaps[centre].argmin())
-        solution = Solution(solution.points, np.delete(centres, dropped, axis=0))
+                spared.add(neighbours[centre])
+        solution = solution.with_only(np.delete(np.arange(len(solution.centres)), dropped))
     return solution
 
 
@@ -140,25 +111,10 @@ def improve(solution: Solution, random: Generator, depth: int = SEARCH_DEPTH) ->
 
 def _without_empty(solution: Solution) -> Solution:
     occupied = solution.by_cluster() > 0
-    return solution if occupied.all() else Solution(solution.points, solution.centres[occupied])
+    return solution if occupied.all() else solution.with_only(np.flatnonzero(occupied))
 
 
 def _draw(chances: Floats, count: int, random: Generator) -> Ints:
     cumulative = chances.cumsum()
     drawn: Ints = cumulative[:-1].searchsorted(random.random(count) * cumulative[-1], side="right")
     return drawn
-
-
-@kernel
-def _means(rows: Floats, weights: Floats, labels: Ints, centres: Floats) -> Floats:
-    """Where a cluster has no value for a feature, its centre stays."""
-    # Summing differences leaves a centre exactly on its rows when they are all equal.
-    shifts, totals = np.zeros_like(centres), np.zeros_like(centres)
-    for i in range(len(rows)):
-        j, weight = labels[i], weights[i]
-        for f in range(rows.shape[1]):
-            gap = rows[i, f] - centres[j, f]
-            shifts[j, f] += weight * gap if gap == gap else 0.0
-            totals[j, f] += weight if gap == gap else 0.0
-    means: Floats = centres + shifts / np.maximum(totals, 1e-300)
-    return means

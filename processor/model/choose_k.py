@@ -13,7 +13,8 @@ from numpy.random import Generator
 from processor.arrays import Floats
 from processor.features.layout import Layout
 from processor.model import background
-from processor.model.batch import ROUGH_TOLERANCE, Solution, improve, resize, settle, shrink
+from processor.model.batch import ROUGH_TOLERANCE, improve, resize, settle, shrink
+from processor.model.solution import Solution
 
 MAX_K = 64
 SLOPES_AFTER = 3  # averaged, as any one is noisy

@@ -8,7 +8,7 @@ squared chord between unit vectors. A missing value (NaN) counts as a typical on
 import numpy as np
 
 from processor.arrays import Floats
-from processor.compiled import inlined, kernel
+from processor.compiled import inlined, kernel, summing
 from processor.model.recipe import COSINE
 
 MAX_COST = 1e250
@@ -20,66 +20,70 @@ def to_distances(costs: Floats, order: float) -> Floats:
 
 def project(rows: Floats, order: float) -> Floats:
     """Rows as the distance sees them: of unit length for cosine, otherwise unchanged."""
-    if order != COSINE:
-        return rows
-    present = np.maximum((~np.isnan(rows)).mean(axis=1, keepdims=True), 1e-300)
-    lengths = np.sqrt(np.nansum(rows * rows, axis=1, keepdims=True) / present)
-    return rows / np.where(lengths > 0, lengths, 1)
+    return _to_unit_length(np.ascontiguousarray(rows)) if order == COSINE else rows
 
 
 @inlined
-def measure(point: Floats, columns: Floats, factors: Floats, order: float, costs: Floats) -> None:
-    """Fill `costs` (m,) from `point` (d,) to each of `columns` (d, m), skipping missing values.
+def share_of_euclidean(order: float, width: int) -> float:
+    """A cost is at least this share of the squared Euclidean distance."""
+    return 0.5 if order == COSINE else 1.0 if order <= 2 else float(width ** (2 / order - 1))
 
-    The inner loops run along the columns, so they become vector instructions.
-    """
-    width, count = columns.shape
-    costs[:] = 0.0
+
+@inlined
+def measure(row: Floats, centre: Floats, factors: Floats, order: float) -> float:
+    """The cost of a row at a centre. Gaps are multiplied by `factors`, the inverse of the scale."""
     if order == 2:
-        for f in range(width):
-            value, factor = point[f], factors[f]
-            for j in range(count):
-                gap = (value - columns[f, j]) * factor
-                costs[j] += gap * gap if gap == gap else 0.0
+        total, present = _add_terms(row, centre, factors, 2.0)
     elif order == 1:
-        for f in range(width):
-            value, factor = point[f], factors[f]
-            for j in range(count):
-                gap = abs(value - columns[f, j]) * factor
-                costs[j] += gap if gap == gap else 0.0
-        for j in range(count):
-            costs[j] *= costs[j]
+        total, present = _add_terms(row, centre, factors, 1.0)
     elif order == COSINE:
-        for f in range(width):
-            value = point[f]
-            for j in range(count):
-                product = value * columns[f, j]
-                costs[j] += product if product == product else 0.0
-        for j in range(count):
-            costs[j] = max(0.0, 1.0 - costs[j])
+        total, present = _add_terms(row, centre, factors, COSINE)
     else:
-        for j in range(count):
-            costs[j] = _minkowski(point, columns[:, j], factors, order) ** 2
+        total, present = _minkowski(row, centre, factors, order)
+    if 0 < present < len(row):
+        total *= (len(row) / present) ** (1.0 if order in (2.0, COSINE) else 1 / order)
+    cost = total if order == 2 else max(0.0, 1 - total) if order == COSINE else total * total
+    return min(cost, MAX_COST)
+
+
+@summing
+def _add_terms(row: Floats, centre: Floats, factors: Floats, order: float) -> tuple[float, int]:
+    """With a constant order, this compiles to one short loop of vector instructions."""
+    total, present = 0.0, 0
+    for f in range(len(row)):
+        gap = (row[f] - centre[f]) * factors[f]
+        term = gap * gap if order == 2 else abs(gap) if order == 1 else row[f] * centre[f]
+        total += term if term == term else 0.0
+        present += term == term
+    return total, present
+
+
+@inlined
+def _minkowski(row: Floats, centre: Floats, factors: Floats, order: float) -> tuple[float, int]:
+    # Dividing by the largest gap keeps high orders from overflowing.
+    largest, total, present = 0.0, 0.0, 0
+    for f in range(len(row)):
+        gap = abs(row[f] - centre[f]) * factors[f]
+        largest = gap if gap > largest else largest
+        present += gap == gap
+    for f in range(len(row) if order < np.inf else 0):
+        gap = abs(row[f] - centre[f]) * factors[f]
+        total += (gap / largest) ** order if gap > 0 else 0.0
+    return float(largest * total ** (1 / order)), present
 
 
 @kernel
-def _minkowski(a: Floats, b: Floats, factors: Floats, order: float) -> float:
-    # Dividing by the largest gap keeps high orders from overflowing.
-    largest = total = 0.0
-    for f in range(len(a)):
-        gap = abs(a[f] - b[f]) * factors[f]
-        largest = gap if gap > largest else largest
-    for f in range(len(a)):
-        gap = abs(a[f] - b[f]) * factors[f]
-        total += (gap / largest) ** order if gap > 0 else 0.0
-    return float(largest * total ** (1 / order))
+def _to_unit_length(rows: Floats) -> Floats:
+    units = np.empty_like(rows)
+    for i in range(len(rows)):
+        to_unit_length(rows[i], units[i])
+    return units
 
 
 @inlined
-def make_up_for_missing(cost: float, missing: int, width: int, order: float) -> float:
-    if missing and missing < width:
-        stretch = width / (width - missing)
-        cost = (
-            max(0.0, 1 - (1 - cost) * stretch) if order == COSINE else cost * stretch ** (2 / order)
-        )
-    return min(cost, MAX_COST)
+def to_unit_length(row: Floats, unit: Floats) -> None:
+    """A row of zeros stays one."""
+    squares, present = _add_terms(row, row, row, COSINE)
+    factor = 1 / np.sqrt(squares * len(row) / present) if squares else 1.0
+    for f in range(len(row)):
+        unit[f] = row[f] * factor

@@ -11,9 +11,9 @@ from numpy.random import Generator
 from processor.arrays import Floats
 from processor.features.layout import Layout
 from processor.model import batch, choose_k
-from processor.model.batch import Solution
 from processor.model.choose_k import Suggestion
 from processor.model.points import Points
+from processor.model.solution import Solution
 
 Start = Literal["search", "k-means++", "random"]
 
@@ -28,10 +28,10 @@ def iterations(
 ) -> Iterator[Solution]:
     """Yield the start, then each step of Lloyd's iteration until it converges or hits the limit."""
     if not isinstance(start, str):
-        solution = Solution(points, start)
+        solution = Solution.of(points, start)
     elif start == "random":
         drawn = random.choice(len(points.rows), min(k, len(points.rows)), replace=False)
-        solution = Solution(points, np.nan_to_num(points.rows[drawn]))
+        solution = Solution.of(points, np.nan_to_num(points.rows[drawn]))
     elif start == "k-means++":
         solution = batch.seed(points, k, random)
     elif start != "search":
@@ -40,7 +40,7 @@ def iterations(
         some = _at_most(max(SEARCH_ROWS, 128 * k), points, random)
         starts = (batch.settle(batch.seed(some, k, random)) for _ in range(RESTARTS))
         best = min((batch.improve(each, random) for each in starts), key=lambda found: found.cost)
-        solution = batch.grow(Solution(points, best.centres), k, random)
+        solution = batch.grow(Solution.of(points, best.centres), k, random)
     yield solution
     yield from islice(batch.lloyd(solution), max_iterations)
 

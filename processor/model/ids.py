@@ -6,14 +6,14 @@ from typing import Literal
 import numpy as np
 
 from processor.arrays import Floats, Ints
-from processor.model.batch import Solution
 from processor.model.generation import Cause, Generation, Retired
+from processor.model.nearest import NONE
 from processor.model.outliers import typical_cost
 from processor.model.points import Points
+from processor.model.solution import Solution
 
 MAX_RETIRED_BYTES = 2**20
 MIN_RETIRED_KEPT, MAX_RETIRED_KEPT = 16, 1024
-NONE = -1
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def recall(found: Solution, ids: Ints, retired_ids: Ints, retired_centres: Float
     gaps = Points(retired_centres, found.points.order).costs_from(found.centres)
     # A newborn has few points, so both its centre and its spread are rough.
     spreads = 2 * np.maximum(found.spreads(), typical_cost(found))
-    reaches = np.minimum(spreads, found.gaps().min(axis=1) / 4)
+    reaches = np.minimum(spreads, found.neighbours()[1] / 4)
     for index in reversed(range(len(retired_ids))):
         cluster = gaps[:, index].argmin()
         if ids[cluster] == NONE and gaps[cluster, index] <= reaches[cluster]:

@@ -8,11 +8,12 @@ import numpy as np
 from processor.arrays import Bools, Floats, Ints
 from processor.features.layout import Layout
 from processor.features.scale import inverse
-from processor.model import ids, online, repair, sequel, steering
+from processor.model import ids, nearest, online, repair, sequel, steering
 from processor.model.clock import Clock
 from processor.model.distance import project, to_distances
 from processor.model.generation import Generation
 from processor.model.ids import Event
+from processor.model.nearest import NONE
 from processor.model.recipe import Recipe, Span
 from processor.model.resume import Known, resume
 from processor.model.sample import Piece, Sample
@@ -116,7 +117,7 @@ class Model:
     def _after_reset(self, first: Generation) -> Generation:
         if not self.latest:
             return first
-        no_ids = np.full(len(first.ids), ids.NONE)
+        no_ids = np.full(len(first.ids), NONE)
         return sequel.succeed(first, no_ids, self.latest, self._progress(), first.review.latest)
 
     def _begin(self, generation: Generation, past: Floats | None = None) -> list[Event]:
@@ -162,7 +163,9 @@ class Model:
         """
         generation, shard = self.current, self.shard(partition)
         shard.catch_up(generation, self.clock)
-        count, stop_at_strain = self._room_before_review(shard, len(rows))
+        count, stop_at_strain = self._room_before_review(
+            shard, min(len(rows), nearest.rows_at_once(len(generation.ids)))
+        )
         clock, count = self._run_clock(count, time_s)
         labels, costs = self._update(partition, project(rows[:count], self.order), stop_at_strain)
         if len(labels) < count:
@@ -201,7 +204,7 @@ class Model:
         generation = self.current
         # The textbook's centroids exist only once their records have come.
         live = slice(self.records - generation.records if generation.recipe.is_textbook else None)
-        return generation.ids[live].copy(), self._centroids.T[live].copy()
+        return generation.ids[live].copy(), self._centroids[live].copy()
 
     def locate(self, rows: Floats) -> tuple[Ints, Bools]:
         """Each row's cluster id, and whether it is an outlier there. Changes nothing."""
@@ -221,7 +224,7 @@ class Model:
         return Snapshot(generation, *self.clusters(), counts, costs)
 
     def _progress(self) -> repair.Progress:
-        centroids, learned = self._centroids.T.copy(), self._totals[0].max(axis=1)
+        centroids, learned = self._centroids.copy(), self._totals[0].max(axis=1)
         return repair.Progress(centroids, learned, self.records, self.clock.age)
 
     def _add_up(self) -> None:
@@ -244,13 +247,13 @@ class Model:
             return online.update_textbook(
                 rows, self.order, self._centroids, shard.totals, seen, float(rate), float(delay)
             )
-        labels, costs, surprises, shard.strain = online.update(
-            rows,
-            self.order,
-            self._factors,
+        given = rows, self._centroids, self._factors, self.order
+        shortlist, (costs, surprises) = nearest.shortlist(*given), np.empty((2, len(rows)))
+        count, shard.strain = online.update(
+            *given,
+            *shortlist,
             generation.centroids,
             self._base_weights,
-            self._centroids,
             self._totals,
             shard.totals,
             np.full_like(review.fences, -1) if self.is_frozen else review.fences,
@@ -258,11 +261,14 @@ class Model:
             shard.strain,
             review.strain_limit,
             stop_at_strain,
+            costs,
+            surprises,
+            np.zeros(sum(self._centroids.shape)),
         )
         if not self.is_frozen:
             age = self.clock.age
-            self.sample.offer(rows, surprises, partition, shard.records, age, recipe.seed)
-        return labels, costs
+            self.sample.offer(rows, surprises[:count], partition, shard.records, age, recipe.seed)
+        return shortlist.guesses[:count], costs[:count]
 
     def _run_clock(self, count: int, time_s: Callable[[int], float]) -> tuple[Clock, int]:
         records = range(self.records, self.records + count)

@@ -4,10 +4,11 @@ import numpy as np
 
 from processor.arrays import Bools, Floats
 from processor.features.scale import MIN_COMPANY, resample, tail_share
-from processor.model.batch import Solution
-from processor.model.points import BLOCK_ROWS, Points
+from processor.model.points import Points
+from processor.model.solution import Solution
 
 ANCHORS = 32
+COSTS_AT_ONCE = 2**22
 WILD_DISTANCE = 4.0  # times the distance within which nearly all points find anchors
 WIDE_REGIME = 0.1  # far points are near each other within this share of their remoteness
 FENCE_DEVIATIONS = 6.0
@@ -22,15 +23,17 @@ def find_wild(points: Points) -> Bools:
     if not trim:
         return wild
     # The runner-up, since an anchor is its own nearest.
-    _, _, remoteness = points.assign(_anchors(points))
+    anchors = _anchors(points)
+    remoteness = points.assign(anchors, barred=points.assign(anchors).labels).costs
     usual = np.quantile(remoteness[resample(points.weights)], 1 - trim)
     reach = WILD_DISTANCE**2 * usual
     suspects = np.flatnonzero(remoteness > reach)
-    for start in range(0, len(suspects), BLOCK_ROWS):
-        block = suspects[start : start + BLOCK_ROWS]
-        costs = points.costs_from(np.nan_to_num(points.rows[block]))
-        is_near = costs < np.maximum(reach, remoteness[block] * WIDE_REGIME**2)[:, None]
-        wild[block] = is_near.sum(axis=1) < MIN_COMPANY
+    size = 1 + COSTS_AT_ONCE // len(wild)
+    for start in range(0, len(suspects), size):
+        block = suspects[start : start + size]
+        reaches = np.maximum(reach, remoteness[block] * WIDE_REGIME**2)
+        costs = points.costs_from(np.nan_to_num(points.rows[block]), reaches.max())
+        wild[block] = (costs < reaches[:, None]).sum(axis=1) < MIN_COMPANY
     return wild
 
 

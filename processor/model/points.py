@@ -1,82 +1,76 @@
-"""Weighted rows, laid out to be measured against centres many times over."""
+"""Weighted rows, to be measured against centres many times over."""
+
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from processor.arrays import Bools, Floats, Ints
+from processor.arrays import Bools, Floats, Ints, Singles
 from processor.compiled import kernel
-from processor.model.distance import make_up_for_missing, measure
+from processor.model import nearest
+from processor.model.distance import measure
 
-BLOCK_ROWS = 256  # few enough to stay in the processor's nearest cache
+
+class Nearest(NamedTuple):
+    """Each is (n,)."""
+
+    labels: Ints
+    costs: Floats
+    floors: Floats  # no other centre costs less
 
 
 class Points:
-    """`rows` (n, d) are already scaled, with NaN where a value is missing."""
+    """`rows` (n, d) are already scaled and near the origin, with NaN where a value is missing."""
 
     def __init__(self, rows: Floats, order: float, weights: Floats | None = None) -> None:
-        self.rows, self.order = rows, order
+        self.rows, self.order = np.ascontiguousarray(rows), order
         self.weights = np.ones(len(rows)) if weights is None else weights
-        self._blocks, self._missing = _transpose(rows)
+        self._origin, self._ones = np.zeros(rows.shape[1]), np.ones(rows.shape[1])
 
     def __getitem__(self, chosen: Bools | Ints) -> "Points":
         return Points(self.rows[chosen], self.order, self.weights[chosen])
 
-    def costs_from(self, centres: Floats) -> Floats:
-        """(k, n)"""
-        return _pairwise(self._blocks, self._missing, centres, self.order)
+    def costs_from(self, centres: Floats, ceilings: Floats | float = np.inf) -> Floats:
+        """(k, n) each row's cost at each centre, or the row's ceiling if that is lower."""
+        bounds = self._narrow(centres, are_centres=True) @ self._narrowed.T
+        return _capped(self.rows, centres, self.order, bounds, np.full(len(self.rows), ceilings))
 
-    def assign(self, centres: Floats) -> tuple[Ints, Floats, Floats]:
-        """Each row's nearest centre, its cost there, and its cost at the runner-up."""
-        return _assign(self._blocks, self._missing, centres, self.order)
+    def assign(
+        self, centres: Floats, ceilings: Floats | None = None, barred: Ints | None = None
+    ) -> Nearest:
+        """Each row's nearest centre, other than its barred one.
+
+        Where none costs less than the row's ceiling, the label is NONE and the cost the ceiling.
+        """
+        left, size = self._narrow(centres, are_centres=True), nearest.rows_at_once(len(centres))
+        ceilings = np.full(len(self.rows), np.inf) if ceilings is None else ceilings
+        parts = []
+        for start in range(0, max(len(self.rows), 1), size):
+            part = slice(start, start + size)
+            bounds = left @ self._narrowed[part].T
+            if barred is not None:
+                bounds[barred[part], np.arange(bounds.shape[1])] = np.inf
+            given = self.rows[part], centres, self._ones, self.order
+            parts.append(nearest.find_each(*given, *nearest.rank(bounds), ceilings[part]))
+        return Nearest(*(map(np.concatenate, zip(*parts, strict=True)) if parts[1:] else parts[0]))
+
+    @cached_property
+    def _narrowed(self) -> Singles:
+        return self._narrow(self.rows, are_centres=False)
+
+    def _narrow(self, rows: Floats, are_centres: bool) -> Singles:
+        narrowed: Singles = nearest.narrow(rows, self._origin, self._ones, self.order, are_centres)
+        return narrowed
 
 
 @kernel
-def _transpose(rows: Floats) -> tuple[Floats, Ints]:
-    """Blocks (b, d, rows in a block), and each row's count of missing values."""
-    size = max(1, min(BLOCK_ROWS, len(rows)))
-    blocks = np.zeros((-(-len(rows) // size), rows.shape[1], size))
-    missing = np.zeros(len(rows), np.int64)
-    for i in range(len(rows)):
-        block, at = divmod(i, size)
-        for f in range(rows.shape[1]):
-            blocks[block, f, at] = rows[i, f]
-            missing[i] += rows[i, f] != rows[i, f]
-    return blocks, missing
-
-
-@kernel
-def _pairwise(blocks: Floats, missing: Ints, centres: Floats, order: float) -> Floats:
-    _, width, size = blocks.shape
-    costs, scratch, ones = np.empty((len(centres), len(missing))), np.empty(size), np.ones(width)
-    for block in range(len(blocks)):
-        rows = slice(block * size, (block + 1) * size)
-        for j in range(len(centres)):
-            measure(centres[j], blocks[block], ones, order, scratch)
-            out, absent = costs[j, rows], missing[rows]
-            for i in range(len(out)):
-                out[i] = make_up_for_missing(scratch[i], absent[i], width, order)
+def _capped(
+    rows: Floats, centres: Floats, order: float, bounds: Singles, ceilings: Floats
+) -> Floats:
+    costs, ones = np.empty(bounds.shape), np.ones(rows.shape[1])
+    for j in range(len(centres)):
+        for i in range(len(rows)):
+            costs[j, i] = ceilings[i]
+            if bounds[j, i] < ceilings[i]:
+                costs[j, i] = min(measure(rows[i], centres[j], ones, order), ceilings[i])
     return costs
-
-
-@kernel
-def _assign(
-    blocks: Floats, missing: Ints, centres: Floats, order: float
-) -> tuple[Ints, Floats, Floats]:
-    count, width, size = blocks.shape
-    labels = np.zeros(count * size, np.int64)
-    best, second = np.full(count * size, np.inf), np.full(count * size, np.inf)
-    costs, ones = np.empty(size), np.ones(width)
-    for block in range(count):
-        rows = slice(block * size, (block + 1) * size)
-        label, low, next_low = labels[rows], best[rows], second[rows]
-        for j in range(len(centres)):
-            measure(centres[j], blocks[block], ones, order, costs)
-            for i in range(size):
-                cost, lowest = costs[i], low[i]
-                next_low[i] = min(next_low[i], max(cost, lowest))
-                label[i] = j if cost < lowest else label[i]
-                low[i] = min(cost, lowest)
-    for i in range(len(missing)):
-        if missing[i]:
-            best[i] = make_up_for_missing(best[i], missing[i], width, order)
-            second[i] = make_up_for_missing(second[i], missing[i], width, order)
-    return labels[: len(missing)], best[: len(missing)], second[: len(missing)]

@@ -12,10 +12,11 @@ from numpy.random import Generator
 from processor.arrays import Floats, Ints
 from processor.features.layout import Layout
 from processor.model import batch, choose_k, ids, schedule
-from processor.model.batch import Solution
 from processor.model.distance import project
 from processor.model.generation import Generation, Review
+from processor.model.nearest import NONE
 from processor.model.recipe import Recipe
+from processor.model.solution import Solution
 from processor.model.space import Space
 
 MIN_GAIN = 0.003
@@ -74,7 +75,7 @@ def review(
     random = np.random.default_rng([recipe.seed, last.number])
     space = Space.of(rows, weights, old.layout, recipe, old.scale)
     points, tame_rows = space.tame_points(rows, weights)
-    current = Solution(points, space.inward(now.centroids))
+    current = Solution.of(points, space.inward(now.centroids))
     seen, seen_before = now.records - old.first_record, last.records - old.first_record
     has_doubled = seen.bit_length() > seen_before.bit_length()
     max_k = choose_k.MAX_K if has_doubled else min(2 * k + 4, choose_k.MAX_K)
@@ -93,7 +94,7 @@ def review(
     new_ids = ids.inherit(found, _old_ids(tame_rows, old, now, replace(space, scale=old.scale)))
     new_ids = ids.recall(found, new_ids, old.retired.ids, space.inward(old.retired.centroids))
     new_ids, next_id = ids.complete(new_ids, old.next_id)
-    found = Solution(points, found.centres[new_ids.argsort()])
+    found = found.with_only(new_ids.argsort())
     return replace(
         old,
         number=old.number + 1,
@@ -152,4 +153,4 @@ def _wins(found: Solution, current: Solution, beyond_doubt: bool = False) -> boo
 
 def _old_ids(rows: Floats, old: Generation, now: Progress, space: Space) -> Ints:
     labels, costs, _ = space.points(rows).assign(space.inward(now.centroids))
-    return np.where(costs <= old.review.fences[labels], old.ids[labels], ids.NONE)
+    return np.where(costs <= old.review.fences[labels], old.ids[labels], NONE)

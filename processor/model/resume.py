@@ -7,11 +7,11 @@ import numpy as np
 from processor.arrays import Bools, Floats, Ints
 from processor.features.layout import Layout
 from processor.model import schedule
-from processor.model.batch import Solution
 from processor.model.distance import project
 from processor.model.generation import Generation
 from processor.model.points import Points
 from processor.model.recipe import Recipe
+from processor.model.solution import Solution
 from processor.model.space import Space
 
 STAND_IN_ROWS = 4096
@@ -58,7 +58,7 @@ def resume(known: Known, recipe: Recipe) -> tuple[Generation, Floats]:
         _cloud(centre, known.scale > 0, size, spread, recipe.order, random)
         for centre, size, spread in zip(space.inward(centroids), sizes, known.spreads, strict=True)
     ]
-    stand_ins = Solution(Points(np.vstack(clouds), recipe.order), space.inward(centroids))
+    stand_ins = Solution.of(Points(np.vstack(clouds), recipe.order), space.inward(centroids))
     review = schedule.plan(stand_ins, number=1, records=0, interval=STAND_IN_ROWS)
     generation = Generation.first(recipe, known.layout, known.scale, centroids, sizes * 1.0, review)
     generation = replace(

@@ -7,8 +7,8 @@ import numpy as np
 
 from processor.arrays import Floats
 from processor.model import outliers
-from processor.model.batch import Solution
 from processor.model.generation import Review
+from processor.model.solution import Solution
 
 # As shares of the remembered records:
 SHORTEST_INTERVAL, LONGEST_INTERVAL = 0.08, 0.5

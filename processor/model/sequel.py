@@ -6,10 +6,11 @@ import numpy as np
 
 from processor.arrays import Floats, Ints
 from processor.model import ids
-from processor.model.batch import Solution
 from processor.model.distance import project
 from processor.model.generation import Generation
+from processor.model.nearest import NONE
 from processor.model.repair import Progress
+from processor.model.solution import Solution
 from processor.model.space import Space
 
 
@@ -21,12 +22,12 @@ def match(
     `rows` are records behind it. `old_rows` are the same by the old features; all NaN where those
     could not read one.
     """
-    found, new_ids = _solution(first, first.centroids, rows), np.full(len(first.ids), ids.NONE)
+    found, new_ids = _solution(first, first.centroids, rows), np.full(len(first.ids), NONE)
     if len(old.ids) and not old.recipe.is_textbook:
         before = _solution(old, now.centroids, old_rows)
         is_known = before.costs <= old.review.fences[before.labels]
         is_known &= ~np.isnan(old_rows).all(axis=1)
-        new_ids = ids.inherit(found, np.where(is_known, old.ids[before.labels], ids.NONE))
+        new_ids = ids.inherit(found, np.where(is_known, old.ids[before.labels], NONE))
     if _has_features_of(first, old):
         retired = _space(first, first.centroids).inward(old.retired.centroids)
         new_ids = ids.recall(found, new_ids, old.retired.ids, retired)
@@ -82,4 +83,4 @@ def _space(generation: Generation, centroids: Floats) -> Space:
 
 def _solution(generation: Generation, centroids: Floats, rows: Floats) -> Solution:
     space = _space(generation, centroids)
-    return Solution(space.points(project(rows, space.order)), space.inward(centroids))
+    return Solution.of(space.points(project(rows, space.order)), space.inward(centroids))
