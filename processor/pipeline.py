@@ -16,7 +16,7 @@ from processor.formats import event_time
 from processor.formats.decoder import Decoder
 from processor.formats.newcomers import Newcomers, NewFields
 from processor.formats.picker import Picker
-from processor.formats.records import Batch, Headers, Records, Rejected, pick
+from processor.formats.records import Batch, Headers, Records, Rejected, part, pick
 from processor.formats.screening import hopeless
 from processor.model.distance import project
 from processor.model.model import Assignments
@@ -79,9 +79,9 @@ class Pipeline:
             outputs, headers = self._decoder.output.encode(
                 learned,
                 batch.partition,
-                pick(batch.offsets, positions),
+                batch.offsets_at(positions),
                 records.indexes[span],
-                bodies[span],
+                part(bodies, span),
             )
             shard.next_offset = batch.offsets[next_message - 1] + 1
             yield Result(
@@ -110,7 +110,7 @@ class Pipeline:
         rows, layout = records.rows[span], self._model.current.layout
         devices: Sequence[bytes | None] = [None] * len(rows)
         if name := self._device_field or (layout.device and escaped(layout.device)):
-            tokens = _picker(name).tokens(records.texts[span])[name]
+            tokens = _picker(name).tokens(part(records.texts, span))[name]
             devices = [token.strip(b'"') for token in tokens]
         elif batch.keys:
             devices = pick(batch.keys, records.positions[span])

@@ -5,20 +5,16 @@ the least regular of their holders before it gets a slot, so a flood of new keys
 who reports often.
 """
 
-import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from processor.arrays import Floats, Ints
+from processor.arrays import Bytes, Floats, Ints, Singles
 from processor.compiled import inlined, kernel
 from processor.drift.channels import MAX_COST
-from processor.drift.draft import Round
-
-Singles = NDArray[np.float32]
+from processor.drift.draft import GOLDEN, Round
+from processor.strings import Strings
 
 MAX_DEVICES, MAX_CELLS = 16_384, 2**18  # over all partitions, but each gets at least an eighth
 WAYS = 8
@@ -62,7 +58,7 @@ class Devices:
         patience = SILENT_RECORDS + SILENT_GAPS * self.slots[raised, LONGEST_GAP]
         self.slots[raised, IS_RAISED] = seen - self.slots[raised, SEEN_AT] < patience
         tags = set(self.slots[raised, TAG][self.slots[raised, IS_RAISED] > 0].tolist())
-        return {name for name in names if zlib.crc32(name) in tags}
+        return {name for name, tag in zip(names, tags_of(names), strict=True) if tag in tags}
 
     def run(
         self,
@@ -94,13 +90,24 @@ class Occupied:
         return whole
 
 
-def tags_of(names: Sequence[bytes | None]) -> Ints:
+def tags_of(names: Iterable[bytes | None]) -> Ints:
     """0 for a record that has none."""
-    known: Sequence[Any] = names if all(names) else [name or b"" for name in names]
-    return np.fromiter(map(zlib.crc32, known), np.int64, len(names))
+    tags: Ints = _hash_each(*Strings.of(names).packed)
+    return tags
 
 
 @kernel
+def _hash_each(text: Bytes, starts: Ints, ends: Ints) -> Ints:
+    tags = np.zeros(len(starts), np.int64)
+    for i in range(len(starts)):
+        mixed = np.uint64(0)
+        for at in range(starts[i], ends[i]):
+            mixed = (mixed ^ np.uint64(256 + text[np.uint64(at)])) * np.uint64(GOLDEN)
+        tags[i] = mixed >> np.uint64(24)
+    return tags
+
+
+@inlined
 def _run(
     tags: Ints,
     costs: Floats,
@@ -120,20 +127,27 @@ def _run(
             seen + i,
             max(gap, slots[slot, LONGEST_GAP]),
         )
-        worst, highest = 0, 0.0
-        for f in range(costs.shape[1]):
-            level, cost = table[LEVEL, slot, f], costs[i, f]
-            if cost == cost:
-                level += (min(cost, MAX_COST) * discounts[f] + 1e-9 - level) / MEMORY
-                table[LEVEL, slot, f] = level
-            limit = max(limits[f], LIMIT_OVER_OWN * table[USUAL, slot, f])
-            if level > highest * limit:
-                worst, highest = f, level / limit
-        is_raised = slots[slot, IS_RAISED]
-        if is_armed and (highest < CALM if is_raised else highest > 1):
+        levels, usual, is_raised = table[LEVEL, slot], table[USUAL, slot], slots[slot, IS_RAISED]
+        share, over = CALM if is_raised else 1.0, 0
+        for f in range(len(levels)):
+            step = (min(costs[i, f], MAX_COST) * discounts[f] + 1e-9 - levels[f]) / MEMORY
+            levels[f] += step if costs[i, f] == costs[i, f] else 0.0
+        for f in range(len(levels)):
+            over += levels[f] > share * max(limits[f], LIMIT_OVER_OWN * usual[f])
+        if is_armed and (not over if is_raised else over > 0):
             slots[slot, IS_RAISED] = not is_raised
-            return i + 1, CLEARED if is_raised else worst
+            return i + 1, CLEARED if is_raised else _worst(levels, usual, limits)
     return len(tags), NOTHING
+
+
+@inlined
+def _worst(levels: Singles, usual: Singles, limits: Floats) -> int:
+    worst, highest = 0, 0.0
+    for f in range(len(levels)):
+        ratio = levels[f] / max(limits[f], LIMIT_OVER_OWN * usual[f])
+        if ratio > highest:
+            worst, highest = f, ratio
+    return worst
 
 
 @inlined
@@ -149,7 +163,7 @@ def _slot_of(tag: int, slots: Ints, table: Singles) -> int:
     if slots[weakest, STANDING] > 1:
         slots[weakest, STANDING] -= 1
         return -1
-    slots[weakest] = 0
+    slots[weakest, :] = 0
     slots[weakest, TAG], slots[weakest, STANDING] = tag, 1
     for f in range(table.shape[2]):
         table[LEVEL, weakest, f], table[USUAL, weakest, f] = 1.0, 0.0

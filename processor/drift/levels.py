@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from processor.arrays import Bools, Floats, Ints
-from processor.compiled import inlined, kernel
+from processor.compiled import inlined, summing
 from processor.drift.channels import MAX_COST, SHORTEST_MEMORY, Bands
 
 STEP = 10  # records between updates
@@ -63,10 +63,10 @@ class Levels:
         bands, is_due = self.bands, np.zeros_like(self.is_raised)
         state = (bands.usual, bands.widths, bands.memories, self.sums, self.marks, self.is_raised)
         taken = _run(labels, costs, repeats, seen, far, is_armed, *state, is_due)
-        return taken, np.flatnonzero(is_due)
+        return taken, is_due.nonzero()[0]
 
 
-@kernel
+@summing
 def _run(
     labels: Ints,
     costs: Floats,
@@ -83,15 +83,17 @@ def _run(
     is_due: Bools,
 ) -> int:
     width, pending = costs.shape[1], sums[PENDING]
+    missing, stuck = pending[width:], pending[2 * width :]
     for i in range(len(costs)):
         total = 0.0
         for f in range(width):
             cost, is_missing = costs[i, f], costs[i, f] != costs[i, f]
             pending[f] += usual[f] if is_missing else min(cost, MAX_COST)
-            pending[width + f] += is_missing
-            pending[2 * width + f] += repeats[i, f]
+            missing[f] += is_missing
             # What is known to have moved must not hide outliers in the other features.
-            total += 0.0 if is_missing or is_raised[f] else cost
+            total += 0.0 if is_missing | is_raised[f] else cost
+        for f in range(width):
+            stuck[f] += repeats[i, f]
         pending[3 * width] += total > far
         pending[3 * width + 1 + labels[i]] += 1
         if (seen + i + 1) % STEP == 0:

@@ -31,6 +31,8 @@ class Passing:
     time_s: Callable[[int], float]  # of the record with this count before it, or NaN
 
     def __getitem__(self, span: slice) -> "Passing":
+        if span.stop - span.start == len(self.rows):
+            return self
         return Passing(self.rows[span], self.devices[span], self.first + span.start, self.time_s)
 
 
@@ -90,7 +92,8 @@ class Lookout:
                 start, watch.seen = start + taken, watch.seen + taken
                 if verdict != devices.NOTHING:
                     self._turn_device(passing, start - 1, verdict, reference)
-            self._turn_channels(passing, stop - 1, due.tolist(), reference)
+            if len(due):
+                self._turn_channels(passing, stop - 1, due.tolist(), reference)
             if watch.seen % REST == 0 and watch.open_findings:
                 self._rest(passing, stop - 1, reference, hold_s)
 
@@ -117,9 +120,9 @@ class Lookout:
         for finding in self.watch.open_findings:
             if not finding.explanation.devices:
                 is_shared[[channel for channel in finding.channels if channel < width]] = True
-        discounts = 1 / np.where(is_shared, levels.now[:width].clip(1), 1)
+        discounts = 1 / np.where(is_shared, np.maximum(levels.now[:width], 1), 1)
         highest = (levels.bands.usual + levels.bands.widths)[:width]
-        limits = (devices.LIMIT_OVER_STREAMS * highest).clip(devices.LOWEST_LIMIT)
+        limits = np.maximum(devices.LIMIT_OVER_STREAMS * highest, devices.LOWEST_LIMIT)
         return self.devices.run(
             tags, costs, self.watch.seen, discounts, limits, self.watch.is_armed
         )
@@ -142,7 +145,7 @@ class Lookout:
         assert levels
         rising = [channel for channel in due if not levels.is_raised[channel]]
         levels.is_raised[due] = False
-        for finding in watch.open_findings if due else ():
+        for finding in watch.open_findings:
             finding.channels.difference_update(due)
         for signal, group in groupby(rising, lambda channel: name_of(channel, width)[0]):
             channels = list(group)

@@ -16,6 +16,7 @@ SEPARATORS = "\t;|,"
 _NUMERIC_CELL = re.compile(
     rb'(?:^|[\t;|,])[ "]*+[-+]?[\d.]++(?:[eE][-+]?\d++)?[ "]*+\r?(?:$|[\t;|,])', re.M
 )
+_IN_NUMBERS = b"0123456789.,- eE+"
 _QUOTED = re.compile(r'"[^"]*+"')
 
 _plain_numbers = msgspec.json.Decoder(list[int | float]).decode
@@ -42,4 +43,11 @@ def _fits(message: bytes) -> bool:
     return not message.lstrip().startswith((b"{", b"[")) and bool(_NUMERIC_CELL.search(message))
 
 
-CSV = Format(_fits, _parse, lines)
+def _transcribe(messages: list[bytes]) -> list[bytes]:
+    return [
+        b"[%b]" % line if line and not line.translate(None, _IN_NUMBERS) else b""
+        for line in map(bytes.strip, messages)
+    ]
+
+
+CSV = Format(_fits, _parse, lines, _transcribe)

@@ -1,7 +1,7 @@
 """Messages as records with rows of features.
 
-Plain JSON goes straight to the extractor. Any other message, and any that the extractor declines,
-is first parsed by its format and written again as JSON, a text for each of its records.
+A plain message goes straight to the extractor, as JSON. Any other, and any that the extractor
+declines, is first parsed by its format and written again as JSON, a text for each of its records.
 """
 
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ import numpy as np
 
 from processor.features.layout import Layout
 from processor.features.wishes import Wishes
-from processor.formats.catalogue import REGISTRY, Catalogue, Registry, is_special_json
+from processor.formats.catalogue import FORMATS, REGISTRY, Catalogue, Registry, is_special_json
 from processor.formats.extractor import Extractor
 from processor.formats.output import Output, size_of
 from processor.formats.packed import PACKED
@@ -28,6 +28,7 @@ from processor.formats.records import (
     pick,
     pick_each,
 )
+from processor.strings import Strings
 
 UNKNOWN_FORMAT = Rejection(
     Reason.UNREADABLE, "not JSON, Influx line protocol, CSV or packed floats"
@@ -80,17 +81,21 @@ class Decoder:
     def _as_plain_json(
         self, batch: Batch, refused: dict[int, Rejection], format_name: str | None
     ) -> tuple[Records, dict[int, Rejection]]:
-        values = batch.values if format_name in (None, "json") else []
+        values = batch.values
         if not format_name:
             values = [b"" if is_special_json(value) else value for value in values]
-        if refused or not all(map(bytes.isascii, values)):
+        elif values:
+            values = FORMATS[format_name].transcribe(values) if format_name in FORMATS else []
+        values = Strings.of(values)
+        if refused or not values.is_ascii:
             values = [
                 v if at not in refused and _is_utf8(v) else b"" for at, v in enumerate(values)
             ]
         is_good, rows, extras, rejections = self._extractor.extract(values, is_checked=False)
-        positions = np.flatnonzero(is_good)
-        texts, indexes = pick(values, positions), np.full(len(rows), ALONE)
-        return Records(positions, indexes, rows, extras, texts, texts, texts), rejections
+        (positions,) = is_good.nonzero()
+        sources, texts = pick_each(positions, batch.values, values)
+        indexes = np.full(len(rows), ALONE)
+        return Records(positions, indexes, rows, extras, sources, texts, texts), rejections
 
     def _by_format(
         self, batch: Batch, positions: list[int], format_name: str | None, rejected: list[Rejected]
@@ -145,7 +150,7 @@ def _size_beside(batch: Batch, position: int) -> int:
 
 
 def _too_long(batch: Batch) -> dict[int, Rejection]:
-    if batch.longest <= MAX_MESSAGE_BYTES:
+    if Strings.of(batch.values).longest <= MAX_MESSAGE_BYTES:
         return {}
     return {at: TOO_LONG for at, value in enumerate(batch.values) if len(value) > MAX_MESSAGE_BYTES}
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from processor.arrays import Bools, Floats, Ints
+from processor.compiled import inlined
 from processor.features import placeholders
 from processor.features.layout import MAX_MAGNITUDE, Layout
 from processor.features.paths import Path, dotted
@@ -67,17 +68,21 @@ class Extractor:
         rows, count = np.zeros((len(texts), len(layout.names))), len(layout.numbers)
         numbers = rows[:, :count]
         numbers[:] = cells.numbers[:, :count]
-        numbers[:, self._base64_columns] = np.nan  # "1234" is base64 too
+        if self._base64_columns:
+            numbers[:, self._base64_columns] = np.nan  # "1234" is base64 too
+        is_usual = _are_within(rows, self._lows, self._highs) and not layout.missing
 
         # Of several causes, the last that is found counts.
-        rejections = self._read_unusual_numbers(cells, numbers)
+        rejections = {} if is_usual else self._read_unusual_numbers(cells, numbers)
         for path, length in layout.lengths:
             rejections |= self._read_array(cells, path, length, numbers)
-        rejections |= self._blank_placeholders(numbers)
-        self._read_categories(cells, rows)
-        if self._zero_columns:
+        if not is_usual:
+            rejections |= self._blank_placeholders(numbers)
             self._put_back_zeros(cells, numbers)
-        rejections = self._too_sparse(cells, numbers) | rejections | self._skips.find(texts, cells)
+        if layout.categories or not is_usual:
+            self._read_categories(cells, rows)
+            rejections = self._too_sparse(cells, numbers) | rejections
+        rejections |= self._skips.find(texts, cells)
 
         is_good = cells.is_read.copy()
         is_good[list(rejections)] = False
@@ -150,6 +155,8 @@ class Extractor:
 
     def _put_back_zeros(self, cells: Cells, numbers: Floats) -> None:
         """Only in records that have some reading: others are of another kind."""
+        if not self._zero_columns:
+            return
         is_absent = cells.spans[:, self._zero_columns, 1] == 0
         is_absent[is_absent.all(axis=1)] = False
         numbers[:, self._zero_columns] = np.where(is_absent, 0, numbers[:, self._zero_columns])
@@ -164,3 +171,13 @@ class Extractor:
         features = f"the {wanted} features, such as {list(self.layout.field_names[:3])}"
         sparse = Rejection(Reason.TOO_FEW_FEATURES, f"it has under half of {features}")
         return dict(zip(rows.tolist(), repeat(sparse)))
+
+
+@inlined
+def _are_within(rows: Floats, lows: Floats, highs: Floats) -> bool:
+    """In the first columns, which those limits are for. NaN is not."""
+    inside = 0
+    for i in range(len(rows)):
+        for f in range(len(lows)):
+            inside += (lows[f] <= rows[i, f]) & (rows[i, f] <= highs[f])
+    return inside == len(rows) * len(lows)

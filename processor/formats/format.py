@@ -15,6 +15,8 @@ class Format:
     parse: Callable[[bytes], Any]
     # A message's records.
     split: Callable[[bytes], list[bytes]] = lambda message: [message]
+    # A short cut for many messages: each plain one as JSON, unchecked; b"" for the others.
+    transcribe: Callable[[list[bytes]], list[bytes]] = lambda messages: []
     is_json: bool = False
 
 

@@ -4,6 +4,8 @@ import re
 from functools import lru_cache
 from typing import Any
 
+import msgspec
+
 from processor.errors import UnreadableError
 from processor.formats.format import Format, as_text, lines
 
@@ -17,6 +19,9 @@ _LINE = re.compile(
 _TAG = re.compile(rf",({_NAME})=({_TAG_VALUE})")
 _FIELD = re.compile(rf"({_NAME})=({_VALUE})")
 _ESCAPE = re.compile(r'\\([\\, ="])')
+# One line with only numbers for fields, and nothing that JSON would escape.
+_PLAIN = re.compile(rb"([!$-\[\]-~]{1,1000}+) ((?:[\w.-]++=[-+\d.eE]++i?,?)++)(?: (\d{1,19}))?\n?")
+_INTEGER = re.compile(rb"(:-?\d++)i")
 _BOOLEANS = {word: word[0] == "t" for word in ("t", "true", "f", "false")}
 
 
@@ -64,4 +69,24 @@ def _fits(message: bytes) -> bool:
     return b"=" in message and bool(_LINE.fullmatch(_split(message)[0].decode(errors="replace")))
 
 
-INFLUX = Format(_fits, _parse, _split)
+def _transcribe(message: bytes) -> bytes:
+    if not (line := _PLAIN.fullmatch(message)):
+        return b""
+    series, fields, timestamp = line.groups(b"null")
+    members = fields.replace(b"=", b'":').replace(b",", b',"')
+    if b"i" in fields:
+        members = _INTEGER.sub(rb"\1", members)
+    return b'%b,"fields":{"%b},"timestamp":%b}' % (_opening(series), members, timestamp)
+
+
+@lru_cache(maxsize=4096)
+def _opening(series: bytes) -> bytes:
+    """The JSON up to the fields. If the series is wrong, no JSON starts so."""
+    try:
+        record = _parse(series + b" x=0")
+    except UnreadableError:
+        return b""
+    return msgspec.json.encode({"name": record["name"], "tags": record["tags"]})[:-1]
+
+
+INFLUX = Format(_fits, _parse, _split, lambda messages: list(map(_transcribe, messages)))

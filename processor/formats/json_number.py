@@ -17,6 +17,15 @@ def byte_at(text: Bytes, at: int) -> int:
 
 
 @inlined
+def word_at(text: Bytes, at: int) -> int:
+    """Eight bytes, the first lowest. It compiles to one load."""
+    word = 0
+    for step in range(8):
+        word |= np.int64(text[np.uint64(at) + np.uint64(step)]) << 8 * step  # type: ignore[assignment]
+    return word
+
+
+@inlined
 def read_number(text: Bytes, at: int) -> tuple[int, float]:
     """Where it ends, or -1 if there is none; and its value, or NaN if that is too hard to round."""
     sign, start = (-1.0, at + 1) if byte_at(text, at) == MINUS else (1.0, at)

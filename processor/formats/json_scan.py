@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 from processor.arrays import Bools, Bytes, Floats, Ints
 from processor.compiled import inlined, kernel
 from processor.features.paths import Path
-from processor.formats.json_number import byte_at, read_number
+from processor.formats.json_number import byte_at, read_number, word_at
 from processor.formats.records import MAX_DEPTH
+from processor.strings import Strings, cut
 
 SPACE, TAB, NEWLINE, RETURN, QUOTE, BACKSLASH, COMMA, COLON = b' \t\n\r"\\,:'
 OPEN_OBJECT, CLOSE_OBJECT, OPEN_ARRAY, CLOSE_ARRAY = b"{}[]"
@@ -27,6 +28,9 @@ MAX_DIGITS = 400  # Python refuses integers that are much longer
 KEY_STEP, INDEX_STEP = 256, 257
 # The columns of the stack of open objects and arrays.
 PATH, START, CLOSER, MEMBERS = range(4)
+# The columns of a step: the text before a scalar, and where the scalar goes.
+GAP_START, GAP_END, SLOT, EXTRA = range(4)
+MAX_STEPS = 2**15
 
 # The hook reads 1e999, which msgspec by itself refuses.
 _decode = msgspec.json.Decoder(float_hook=float).decode
@@ -37,7 +41,7 @@ class Cells:
     """A row for each text, and a slot for each path."""
 
     slots: dict[Path, int]
-    text: bytes
+    text: Bytes
     is_read: Bools
     numbers: Floats  # NaN where there is anything but a plain number, quoted or not
     spans: NDArray[np.int32]  # (n, slots, 2) in `text`; zeros where absent or null
@@ -53,7 +57,7 @@ class Cells:
         return self._cut(spans[np.arange(len(spans)), (spans[:, :, 1] > 0).argmax(axis=1)])
 
     def _cut(self, spans: NDArray[np.int32]) -> list[bytes]:
-        return list(map(self.text.__getitem__, map(slice, *spans.T.tolist())))
+        return cut(self.text, *spans.T.astype(np.int64, order="C"))
 
 
 def read_token(token: bytes) -> Any:
@@ -62,7 +66,7 @@ def read_token(token: bytes) -> Any:
 
 class Scanner:
     def __init__(self, paths: Sequence[Path], arrays: Sequence[Path] = ()) -> None:
-        """The number of each of `arrays` is its length."""
+        """Of `arrays`, the number is the length, and the token may be a like array's."""
         self.slots = {path: slot for slot, path in enumerate(dict.fromkeys([*paths, *arrays]))}
         self._is_counted = np.isin(range(len(self.slots)), [self.slots[path] for path in arrays])
         self._table = np.full((8 << len(self.slots).bit_length(), 2), NO_SLOT)
@@ -75,13 +79,10 @@ class Scanner:
         Others are also declined if they are not valid JSON, have an escape, or may be a list of
         records. Whether they are UTF-8 is left to the caller.
         """
-        # A zero byte is valid nowhere, so no loop can run past one.
-        text = b"\0".join([*texts, b""])
-        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-        found = _scan(
-            np.frombuffer(text, np.uint8), lengths, self._table, self._is_counted, is_checked
-        )
-        return Cells(self.slots, text, *found)
+        # A zero byte follows each text and is valid nowhere, so no loop can run past one.
+        packed = Strings.of(texts).packed
+        found = _scan(*packed, self._table, self._is_counted, is_checked)
+        return Cells(self.slots, packed.text, *found)
 
 
 def _symbols(path: Path) -> list[int]:
@@ -120,19 +121,74 @@ def _insert(table: Ints, symbols: Ints, slot: int) -> None:
 
 @kernel
 def _scan(
-    text: Bytes, lengths: Ints, table: Ints, is_counted: Bools, is_checked: bool
+    text: Bytes, starts: Ints, ends: Ints, table: Ints, is_counted: Bools, is_checked: bool
 ) -> tuple[Bools, Floats, NDArray[np.int32], Ints]:
-    count, slots = len(lengths), len(is_counted)
-    is_read, numbers = np.empty(count, np.bool_), np.full((count, slots), np.nan)
-    spans, extras = np.zeros((count, slots, 2), np.int32), np.empty(count, np.int64)
-    stack, start = np.empty((MAX_DEPTH, 4), np.int64), 0
+    count, slots = len(starts), len(is_counted)
+    is_read, numbers = np.ones(count, np.bool_), np.empty((count, slots))
+    spans, extras = np.empty((count, slots, 2), np.int32), np.empty(count, np.int64)
+    stack, steps = np.empty((MAX_DEPTH, 4), np.int64), np.empty((MAX_STEPS, 4), np.int64)
+    walked = step_count = min(count, 0)  # for a literal 0, Numba would compile _retrace twice
     for i in range(count):
-        end, extras[i] = _walk(text, start, table, is_counted, is_checked, stack, numbers, spans, i)
-        is_read[i] = end == start + lengths[i]
-        if not is_read[i]:
-            numbers[i], spans[i] = np.nan, 0
-        start += lengths[i] + 1
+        if step_count:
+            end, extras[i] = _retrace(
+                text, starts[i], steps, step_count, is_checked, numbers, spans, walked, i
+            )
+            if end == ends[i]:
+                continue
+        numbers[i], spans[i], walked = np.nan, 0, i
+        end, extras[i], step_count = _walk(
+            text, starts[i], table, is_counted, is_checked, stack, steps, numbers, spans, i
+        )
+        if end != ends[i]:
+            is_read[i], numbers[i], spans[i], step_count = False, np.nan, 0, 0
     return is_read, numbers, spans, extras
+
+
+@inlined
+def _retrace(
+    text: Bytes,
+    at: int,
+    steps: Ints,
+    step_count: int,
+    is_checked: bool,
+    numbers: Floats,
+    spans: NDArray[np.int32],
+    walked: int,
+    i: int,
+) -> tuple[int, int]:
+    """As `_walk`, for a text that differs from the walked one only in its scalars. Most do."""
+    for slot in range(numbers.shape[1]):
+        numbers[i, slot] = numbers[walked, slot]
+    own_spans, walked_spans = spans[i], spans[walked]
+    for slot in range(numbers.shape[1]):
+        own_spans[slot, 0], own_spans[slot, 1] = walked_spans[slot, 0], walked_spans[slot, 1]
+    extras = 0
+    for step in range(step_count):
+        gap, length = steps[step, GAP_START], steps[step, GAP_END] - steps[step, GAP_START]
+        if not _are_same(text, at, gap, length):
+            break
+        start = at + length
+        if step == step_count - 1:
+            return start, extras
+        at, number, is_null = _scalar(text, start, is_checked)
+        if at < 0:
+            break
+        if steps[step, SLOT] != NO_SLOT:
+            own = np.uint64(steps[step, SLOT])
+            numbers[i, own] = number
+            spans[i, own, 0], spans[i, own, 1] = (0, 0) if is_null else (start, at)
+        elif not is_null:
+            extras ^= steps[step, EXTRA]
+    return -1, 0
+
+
+@inlined
+def _are_same(text: Bytes, one: int, other: int, length: int) -> bool:
+    while length > 7:
+        if word_at(text, one) != word_at(text, other):
+            return False
+        one, other, length = one + 8, other + 8, length - 8
+    return not (word_at(text, one) ^ word_at(text, other)) & ~(-1 << 8 * length)
 
 
 @inlined
@@ -143,11 +199,16 @@ def _walk(
     is_counted: Bools,
     is_checked: bool,
     stack: Ints,
+    steps: Ints,
     numbers: Floats,
     spans: NDArray[np.int32],
     i: int,
-) -> tuple[int, int]:
-    """Fill row i from the object or array here. Returns where it ends, and its extras."""
+) -> tuple[int, int, int]:
+    """Fill row i from the object or array here, and note the steps to each scalar and the end.
+
+    Returns where it ends, its extras, and the count of steps, or 0 if they cannot be retraced.
+    """
+    step, steps[0, GAP_START], can_retrace = 0, at, True
     at, path, top, extras = _skip_space(text, at), ROOT, -1, 0
     while True:
         # A value starts here.
@@ -156,20 +217,24 @@ def _walk(
             may_be_record = top == 0 or (top == 1 and first == OPEN_OBJECT)
             is_listed = may_be_record and stack[top, CLOSER] == CLOSE_ARRAY
             if top + 1 == MAX_DEPTH or (is_listed and not is_checked):
-                return -1, 0
+                return -1, 0, 0
             top, at = top + 1, at + 1
             stack[top, PATH], stack[top, START] = path, start
             stack[top, CLOSER], stack[top, MEMBERS] = first + (CLOSE_ARRAY - OPEN_ARRAY), 0
         else:
             at, number, is_null = _scalar(text, at, is_checked)
             if at < 0 or top < 0:
-                return -1, 0
-            slot = table[_place_of(table, path), 1]
+                return -1, 0, 0
+            slot, extra = table[_place_of(table, path), 1], _extend(path, path >> 32)
             if slot != NO_SLOT:
                 numbers[i, slot] = np.nan if is_counted[slot] else number
                 spans[i, slot, 0], spans[i, slot, 1] = (0, 0) if is_null else (start, at)
+                can_retrace &= not is_counted[slot]
             elif not is_null:
-                extras ^= _extend(path, path >> 32)
+                extras ^= extra
+            steps[step, GAP_END], steps[step, SLOT], steps[step, EXTRA] = start, slot, extra
+            step = min(step + 1, MAX_STEPS - 1)
+            steps[step, GAP_START] = at
 
         at = _skip_space(text, at)
         while byte_at(text, at) == stack[top, CLOSER]:
@@ -177,15 +242,17 @@ def _walk(
             if slot != NO_SLOT:
                 numbers[i, slot] = stack[top, MEMBERS] if is_counted[slot] else np.nan
                 spans[i, slot, 0], spans[i, slot, 1] = stack[top, START], at + 1
+                can_retrace &= is_counted[slot]
             top, at = top - 1, _skip_space(text, at + 1)
             if top < 0:
-                return at, extras
+                steps[step, GAP_END] = at
+                return at, extras, step + 1 if can_retrace and step < MAX_STEPS - 1 else 0
 
         # The next member of the innermost object or array.
         members = stack[top, MEMBERS]
         if members:
             if byte_at(text, at) != COMMA:
-                return -1, 0
+                return -1, 0, 0
             at = _skip_space(text, at + 1)
         stack[top, MEMBERS] = members + 1
         if stack[top, CLOSER] == CLOSE_ARRAY:
@@ -193,7 +260,7 @@ def _walk(
         else:
             at, path = _key(text, at, stack[top, PATH], is_checked)
             if at < 0:
-                return -1, 0
+                return -1, 0, 0
 
 
 @inlined
@@ -231,14 +298,14 @@ def _string_end(text: Bytes, at: int, is_checked: bool) -> int:
 @inlined
 def _scalar(text: Bytes, at: int, is_checked: bool) -> tuple[int, float, bool]:
     """Where it ends, its number or NaN, and whether it is null."""
-    is_quoted = byte_at(text, at) == QUOTE
-    end, number = read_number(text, at + is_quoted)
-    if is_quoted:
+    if byte_at(text, at) == QUOTE:
+        end, number = read_number(text, at + 1)
         if end >= 0 and byte_at(text, end) == QUOTE:
             return end + 1, number, False
         return _string_end(text, at, is_checked), np.nan, False
-    if end >= 0:
-        return end if is_checked or end - at <= MAX_DIGITS else -1, number, False
+    end, number = read_number(text, at)
+    if end >= 0 and (is_checked or end - at <= MAX_DIGITS):
+        return end, number, False
     word, end = 0, at
     while end < at + 5 and ord("a") <= byte_at(text, end) <= ord("z"):
         word, end = word << 8 | byte_at(text, end), end + 1

@@ -45,4 +45,10 @@ def split(message: bytes) -> list[bytes]:
     return _BETWEEN_RECORDS.split(message) if b"\n" in message else [message]
 
 
-JSON = Format(lambda message: bool(_PREFIX.match(message)), parse, split, is_json=True)
+JSON = Format(
+    lambda message: bool(_PREFIX.match(message)),
+    parse,
+    split,
+    lambda messages: messages,
+    is_json=True,
+)

@@ -39,10 +39,12 @@ class Newcomers:
     def report(self, records: Records, span: slice, model: Model, shard: Shard) -> list[NewFields]:
         """For records that were just learned. The shard remembers what has been reported."""
         extras = records.extras[span]
+        if self._wishes.features or (extras[0] in self._extras_met and (extras == extras[0]).all()):
+            return []
         runs = np.flatnonzero(np.diff(extras, prepend=0))[::-1]
         firsts = dict(zip(extras[runs].tolist(), runs.tolist(), strict=True))
         unmet = sorted(firsts[each] for each in firsts.keys() - self._extras_met)
-        if not unmet or self._wishes.features:
+        if not unmet:
             return []
         if len(self._extras_met) > MAX_LOOKS_REMEMBERED:
             self._extras_met = {0}

@@ -1,6 +1,6 @@
 """The output record. docs/output.schema.json is msgspec's schema of it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
@@ -10,9 +10,11 @@ import msgspec
 from msgspec import UNSET, Meta, Raw, UnsetType
 
 from processor.arrays import Ints
+from processor.formats import label_text
 from processor.formats.picker import Picker
-from processor.formats.records import ALONE, Batch, Headers, Reason, Records, Rejection, pick
+from processor.formats.records import Batch, Headers, Reason, Records, Rejection, pick
 from processor.model.model import Assignments
+from processor.strings import Strings
 
 ALL, NOTHING = ("*",), ("none",)
 # The most that a label adds to the size of a record, as JSON or as headers.
@@ -38,7 +40,8 @@ class Labelled(msgspec.Struct, gc=False):
 
 
 _encode = msgspec.json.Encoder().encode
-_HEADER_NAMES = [f"streammeans.{name}" for name in Labelled.__struct_fields__]
+_read_label = msgspec.json.Decoder(dict[str, Raw]).decode
+_HEADER_NAMES = {name: f"streammeans.{name}" for name in Labelled.__struct_fields__}
 
 
 @dataclass(frozen=True)
@@ -70,9 +73,8 @@ class Output:
         if self.max_bytes is None or not bodies:
             return {}
         room = self.max_bytes - LABEL_BYTES
-        longest_key = max(map(len, filter(None, batch.keys)), default=0)
         most_headers = max(map(size_of, repeat(None), filter(None, batch.headers)), default=0)
-        if max(map(len, bodies)) + longest_key + most_headers <= room:
+        if Strings.of(bodies).longest + Strings.of(batch.keys).longest + most_headers <= room:
             return {}
         beside = pick(list(map(size_of, batch.keys, batch.headers)), records.positions)
         return {
@@ -85,28 +87,14 @@ class Output:
         self,
         assignments: Assignments,
         partition: int,
-        offsets: Sequence[int],
+        offsets: Ints,
         indexes: Ints,
         bodies: Sequence[bytes],
     ) -> tuple[Sequence[bytes], list[Headers] | None]:
         """The outputs' values, and the headers to add if the labels go there."""
-        has_input = self.carry != NOTHING and not self.in_headers
-        ids, names = assignments.ids.tolist(), assignments.generation.names
-        labels = map(
-            Labelled,
-            ids,
-            assignments.distances.tolist(),
-            assignments.outliers.tolist(),
-            repeat(assignments.generation.number),
-            repeat(partition),
-            offsets,
-            _shown(indexes),
-            map(names.get, ids, repeat(UNSET)) if names else repeat(UNSET),
-            map(Raw, bodies) if has_input else repeat(UNSET),
-        )
-        if self.in_headers:
-            return bodies, list(map(_as_headers, labels))
-        return list(map(_encode, labels)), None
+        inputs = None if self.carry == NOTHING or self.in_headers else Strings.of(bodies)
+        texts = label_text.write(assignments, partition, offsets, indexes, inputs)
+        return (bodies, list(map(_as_headers, texts))) if self.in_headers else (texts, None)
 
     @cached_property
     def _carried(self) -> Picker:
@@ -118,16 +106,10 @@ def size_of(key: bytes | None, headers: Headers | None) -> int:
     return len(key or b"") + sum(sizes) + _HEADER_FRAMING_BYTES * len(sizes)
 
 
-def _shown(indexes: Ints) -> Iterable[int | UnsetType]:
-    if (indexes == ALONE).all():
-        return repeat(UNSET)
-    return [UNSET if index == ALONE else index for index in indexes.tolist()]
-
-
-def _as_headers(label: Labelled) -> Headers:
-    fields = zip(_HEADER_NAMES, msgspec.structs.astuple(label), strict=True)
-    return [
-        (name, value.encode() if isinstance(value, str) else _encode(value))
-        for name, value in fields
-        if value is not UNSET
-    ]
+def _as_headers(label: bytes) -> Headers:
+    fields = _read_label(label)
+    if "name" in fields:
+        fields["name"] = msgspec.json.decode(fields["name"]).encode()
+    return list(
+        zip(map(_HEADER_NAMES.__getitem__, fields), map(bytes, fields.values()), strict=True)
+    )

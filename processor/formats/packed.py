@@ -4,6 +4,7 @@ import struct
 from collections.abc import Sequence
 from functools import partial
 
+import msgspec
 import numpy as np
 
 from processor.errors import UnreadableError
@@ -13,6 +14,8 @@ from processor.formats.format import Format
 DTYPES = {"float32": "<f4", "float64": "<f8", "float32be": ">f4", "float64be": ">f8"}
 _TEXT = bytes([*range(32, 127), *b"\t\r\n"])
 MIN_MESSAGES_TO_DOUBT = 20
+
+_encode = msgspec.json.Encoder().encode
 
 
 def rival_of(name: str, messages: Sequence[bytes]) -> str | None:
@@ -40,11 +43,22 @@ def _parse(dtype: str, source: bytes) -> list[float]:
     return list(struct.unpack(f"{order}{count}{'f' if size == 4 else 'd'}", source))
 
 
+def _transcribe(dtype: str, messages: list[bytes]) -> list[bytes]:
+    size = len(messages[0])
+    if not size or size % int(dtype[2]) or len(set(map(len, messages))) > 1:
+        return []
+    rows = np.frombuffer(b"".join(messages), dtype).reshape(len(messages), -1)
+    return list(map(_encode, rows.tolist()))
+
+
 def _fits(dtype: str, message: bytes) -> bool:
     is_whole = len(message) % np.dtype(dtype).itemsize == 0
     return is_whole and bool(message.strip(_TEXT)) and look_measured(widen(message, dtype))
 
 
 PACKED = {
-    name: Format(partial(_fits, dtype), partial(_parse, dtype)) for name, dtype in DTYPES.items()
+    name: Format(
+        partial(_fits, dtype), partial(_parse, dtype), transcribe=partial(_transcribe, dtype)
+    )
+    for name, dtype in DTYPES.items()
 }

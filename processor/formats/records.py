@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import cached_property
+from itertools import pairwise
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from processor.arrays import Floats, Ints
+from processor.strings import Strings
 
 T = TypeVar("T")
 Headers = list[tuple[str, Any]]
@@ -58,18 +59,23 @@ class Batch:
     keys: Sequence[bytes | None] = ()
     headers: Sequence[Headers | None] = ()
 
-    @cached_property
-    def longest(self) -> int:
-        return max(map(len, self.values), default=0)
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "values", Strings.of(self.values))
+
+    def offsets_at(self, positions: Ints) -> Ints:
+        if isinstance(self.offsets, range):
+            return positions + self.offsets.start
+        return np.array(self.offsets)[positions]
 
     def pieces(self, max_bytes: int) -> Iterator["Batch"]:
-        """This batch, halved until each piece is small enough or a single message."""
-        size = len(self.values)
-        if size <= 1 or size * self.longest <= max_bytes or sum(map(len, self.values)) <= max_bytes:
+        """This batch in pieces of at most `max_bytes` beside their first message."""
+        ends = Strings.of(self.values).packed.ends
+        if len(ends) <= 1 or ends[-1] <= max_bytes:
             yield self
             return
-        for start, stop in ((0, size // 2), (size // 2, size)):
-            yield from Batch(
+        cuts = np.flatnonzero(np.diff(ends // max_bytes)) + 1
+        for start, stop in pairwise([0, *cuts.tolist(), len(ends)]):
+            yield Batch(
                 self.partition,
                 self.offsets[start:stop],
                 self.values[start:stop],
@@ -77,7 +83,7 @@ class Batch:
                 self.timestamps_ms[start:stop],
                 self.keys[start:stop],
                 self.headers[start:stop],
-            ).pieces(max_bytes)
+            )
 
 
 class Rejected(NamedTuple):
@@ -134,6 +140,11 @@ def pick_each(positions: Ints, *columns: Sequence[Any]) -> list[Sequence[Any]]:
     """The items at these positions of each column, without a Python loop."""
     if not len(positions):
         return [() for _ in columns]
-    if (np.diff(positions) == 1).all():
-        return [column[positions[0] : positions[-1] + 1] for column in columns]
+    if (positions[1:] - positions[:-1] == 1).all():
+        return [part(column, slice(positions[0], positions[-1] + 1)) for column in columns]
     return list(map(itemgetter(*positions.tolist()), columns))
+
+
+def part(column: Sequence[T], span: slice) -> Sequence[T]:
+    """The column itself if that is all of it, as it may have been packed already."""
+    return column if span.stop - span.start == len(column) else column[span]

@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-import numpy as np
-
 from processor.features import envelopes, paths
 from processor.features.values import category_of
 from processor.formats.json_scan import Cells, read_token
@@ -32,7 +30,9 @@ class Skips:
             rejection = Rejection(Reason.FILTERED, f"it does not pass --where on {name!r}")
             skips |= {row: rejection for row, token in enumerate(tokens) if token in failing}
         for path, marks in envelopes.DELETE_MARKS.items():
-            rows = np.flatnonzero(cells.spans[:, cells.slots[path], 1])
+            (rows,) = cells.spans[:, cells.slots[path], 1].nonzero()
+            if not len(rows):
+                continue
             for row, token in zip(rows.tolist(), cells.tokens(path, rows), strict=True):
                 if token in marks and envelopes.is_delete(read_token(texts[row])):
                     skips[row] = DELETE

@@ -36,7 +36,8 @@ from processor.state import checkpoint
 
 log = logging.getLogger(__name__)
 
-BATCH_RECORDS = 1000  # few enough to stay in the processor's cache
+# Few enough to stay in the processor's cache.
+BATCH_RECORDS, BATCH_BYTES = 2000, 2**19
 COMMIT_INTERVAL_S = 0.1
 MAX_COMMIT_INTERVAL_S = 2.0
 CHECKPOINT_BYTES_PER_S = 4 * 2**20  # large models commit less often
@@ -94,18 +95,21 @@ class _Session:
         self._forget(owned=set())
         cleanup.callback(lambda: self._lead.forget_lookahead())
         self._views = self._memory.views()
-        self._has_restored = False
+        self._has_restored, self._batch_records = False, BATCH_RECORDS
 
     def step(self) -> None:
         """About one transaction's worth of work."""
         deadline = time.monotonic() + self._commit_interval_s()
         try:
             while (time_left_s := deadline - time.monotonic()) > 0:
-                messages = self._consumer.consume(BATCH_RECORDS, time_left_s)
+                messages = self._consumer.consume(self._batch_records, time_left_s)
                 if self._membership.take_change():
                     self._restore()
                     break
                 records, _ = split_ends(messages)
+                if records:
+                    size = 1 + len(records[0]) + len(records[-1])
+                    self._batch_records = min(BATCH_RECORDS, 100 + 2 * BATCH_BYTES // size)
                 if self._has_restored:
                     self._steer(is_busy=bool(records))
                 if not all(map(self._process, unpack(records))):

@@ -8,6 +8,7 @@ from typing import Any
 from confluent_kafka import KafkaError, KafkaException, Message
 
 from processor.formats.records import Batch, Headers, Reason, Rejection
+from processor.strings import Strings
 
 
 def split_ends(messages: list[Message]) -> tuple[list[Message], dict[int, int]]:
@@ -38,7 +39,7 @@ def unpack(records: list[Message]) -> Iterator[Batch]:
 
 def _columns(records: list[Any]) -> Batch:
     rejections: dict[int, Rejection] = {}
-    values: list[Any] = list(map(Message.value, records))
+    values = Strings(map(Message.value, records))
     if not all(values):
         for position, value in enumerate(values):
             if value is None:
@@ -50,7 +51,7 @@ def _columns(records: list[Any]) -> Batch:
         values,
         rejections,
         timestamps_ms=list(map(itemgetter(1), map(Message.timestamp, records))),
-        keys=list(map(Message.key, records)),
+        keys=Strings(map(Message.key, records)),
         headers=_headers(records, rejections),
     )
 

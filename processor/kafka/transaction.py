@@ -1,7 +1,10 @@
 """Outputs, dead letters, the checkpoint and the input offsets, written as one."""
 
 import time
+from collections import deque
 from collections.abc import Sequence
+from itertools import repeat
+from typing import Any
 
 import msgspec
 from confluent_kafka import Consumer, TopicPartition
@@ -66,7 +69,7 @@ class Transactions:
         batch, output = result.batch, self._topics.output
         self._include(batch.partition)
         self._tally.add(result)
-        produce, topic = self._producer.produce, output.name
+        produce: Any = self._producer.produce
         partition = batch.partition % output.partitions
         columns = pick_each(result.positions, batch.keys, batch.timestamps_ms, batch.headers)
         keys, timestamps, all_headers = columns
@@ -74,11 +77,15 @@ class Transactions:
             all_headers = [
                 (own or []) + label for own, label in zip(all_headers, labels, strict=True)
             ]
-        for value, key, timestamp, headers in zip(
-            result.outputs, keys, _acceptable(timestamps, output), all_headers, strict=True
-        ):
-            # Keyword arguments would cost as much as the rest of the call.
-            produce(topic, value, key, partition, None, None, timestamp, headers)
+        # Keyword arguments would cost as much as the rest of the call, and a loop a tenth more.
+        arguments = (
+            repeat(output.name),
+            result.outputs,
+            keys,
+            repeat(partition),
+            *[repeat(None)] * 2,
+        )
+        deque(map(produce, *arguments, _acceptable(timestamps, output), all_headers), maxlen=0)
         self._dead_letter(
             batch, [each for each in result.rejected if each.rejection.reason not in SKIPS]
         )
