@@ -1,0 +1,19 @@
+<!-- The jars that the Kafka Streams peer needs. Jackson comes with Kafka Streams. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>streammeans</groupId>
+  <artifactId>kafka-streams-peer</artifactId>
+  <version>1</version>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka-streams</artifactId>
+      <version>${kafka.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-nop</artifactId>
+      <version>1.7.36</version>
+    </dependency>
+  </dependencies>
+</project>
