@@ -1,113 +1,113 @@
-"""`streammeans run` beside a loop that only copies, on a real broker. Run by `make bench`."""
+"""`streammeans run` beside other ways to label a topic."""
 
-import argparse
-import os
-import re
-import signal
-import statistics
-import subprocess
-import sys
-import time
-import uuid
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
-from confluent_kafka import IsolationLevel, TopicPartition
-from confluent_kafka.admin import OffsetSpec
+from benchmarks import data
+from benchmarks.bench import Row
+from benchmarks.outputs import check_kept, check_labels
+from benchmarks.peers import commands
+from benchmarks.topics import Backlog, Window
+from tests.support.data import as_objects, blobs
 
-from tests.support.broker import real_broker
-from tests.support.data import as_arrays, as_objects, blobs
-from tests.support.kafka import COMMAND, Deployment
-
-FEATURES, K = 16, 32
-DISTINCT_RECORDS = 200_000
-TIMEOUT_S = 60
+FEATURES, K, RECORDS, DISTINCT_RECORDS = 16, 32, 3_000_000, 200_000
+WIDE_FEATURES, WIDE_K, WIDE_RECORDS, WIDE_DISTINCT_RECORDS = 384, 100, 150_000, 50_000
+SAMPLE, MOST_MARKERS = 300, 2000
 
 
-def committed(deployment, topic):
-    asked = {TopicPartition(topic, 0): OffsetSpec.latest()}
-    level = IsolationLevel.READ_COMMITTED
-    [answer] = deployment.admin.list_offsets(asked, isolation_level=level).values()
-    return answer.result().offset
+class Peer(NamedTuple):
+    name: str
+    guarantee: str
+    target: float | None
+    command: Callable  # which builds it, if need be
+    arguments: tuple = ()
+    window: Window = Window()
 
 
-def measure(deployment, command_for, records):
-    """Records a second from a tenth of `records` until all are out, and CPU of the whole run."""
-    output = f"out-{uuid.uuid4().hex[:8]}"
-    deployment.create(output)
-    process = subprocess.Popen(command_for(output), stderr=subprocess.DEVNULL)
-    try:
-        deadline, start, done = time.monotonic() + TIMEOUT_S, None, 0
-        while done < records:
-            if time.monotonic() > deadline:
-                raise TimeoutError(f"{process.args} stalled at {done} records")
-            time.sleep(0.02)
-            done, now = committed(deployment, output), time.monotonic()
-            if start is None and done >= records / 10:
-                start = done, now
-    finally:
-        os.kill(process.pid, signal.SIGKILL)  # unlike process.kill(), this leaves it to wait4
-        usage = os.wait4(process.pid, 0)[2]
-    deployment.delete(output)
-    cpu_us = (usage.ru_utime + usage.ru_stime) / records * 1e6
-    return (done - start[0]) / (now - start[1]), cpu_us
+COPY_LOOP = Peer("Copy loop", "exactly once; no model", 0.7, partial(commands.python, "copy_loop"))
 
 
-def compare(deployment, records, runs):
-    service = [COMMAND, "run", *deployment.flags, "--k", str(K)]
-    # Drift is watched in full only once the baseline is complete.
-    service += ["--baseline", "5000records"]
-    service += ["--http-host", "127.0.0.1", "--http-port", "0"]
-    copy = [sys.executable, "-m", "benchmarks.copy_loop", deployment.brokers, deployment.input]
-    contenders = {
-        "copy loop": lambda output: [*copy, output],
-        "streammeans": lambda output: [*service, "--group", output, "--output-topic", output],
-    }
-    results = {name: [] for name in contenders}
-    for _ in range(1 + runs):
-        for name, command_for in contenders.items():
-            results[name].append(measure(deployment, command_for, records))
-
-    medians = {}
-    for name, (_, *measured) in results.items():  # the first round warms the broker's JIT
-        rates, cpu_us = zip(*measured, strict=True)
-        medians[name] = statistics.median(rates)
-        print(
-            f"  {name:12} {medians[name]:9,.0f} records/s "
-            f"({min(rates):,.0f} to {max(rates):,.0f}), "
-            f"{statistics.median(cpu_us):.2f} µs of CPU a record"
-        )
-    print(f"  ratio {medians['streammeans'] / medians['copy loop']:.0%}", flush=True)
+def tuned_loop(k, width, fields):
+    return Peer(
+        "Tuned loop with MiniBatchKMeans",
+        "exactly once; a restart loses the model",
+        2,
+        partial(commands.python, "tuned_loop"),
+        (k, width, fields),
+        Window(warm_s=2, length_s=6),
+    )
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--records", type=int, default=3_000_000)
-    parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--only", default="", help="a pattern for the names of the shapes to run")
-    arguments = parser.parse_args()
-    rows = blobs(DISTINCT_RECORDS, k=K, d=FEATURES)[0]
-    objects = as_objects(rows)
-    shapes = {
-        "JSON objects": objects,
-        "JSON objects, 1 in 100 bad": [v if n % 100 else v[:90] for n, v in enumerate(objects)],
-        "JSON arrays": as_arrays(rows),
-        "JSON objects at full precision": as_objects(rows / 7),
-        "Telegraf JSON": [b'{"fields":%s,"name":"pump","tags":{}}' % value for value in objects],
-        "CSV": [value[1:-1] for value in as_arrays(rows)],
-        "float32": [row.tobytes() for row in rows.astype("<f4")],
-        "Influx": [b"pump " + v[1:-1].replace(b'"', b"").replace(b":", b"=") for v in objects],
-    }
-    shapes = {name: values for name, values in shapes.items() if re.search(arguments.only, name)}
-    repeats = max(1, arguments.records // DISTINCT_RECORDS)
-    with real_broker() as brokers:
-        for shape, values in shapes.items():
-            deployment = Deployment(brokers, folder=None)
-            deployment.create()
-            for _ in range(repeats):
-                deployment.send(values, key=b"device-0001")
-            print(f"{shape}, {statistics.mean(map(len, values)):.0f} bytes:")
-            compare(deployment, int(0.98 * repeats * DISTINCT_RECORDS), arguments.runs)
-            deployment.delete(deployment.input)
+def narrow_peers(folder):
+    fields = ",".join(data.names(FEATURES))
+    quix = Peer(
+        "Quix Streams with River",
+        "exactly once; a restart loses the model",
+        20,
+        commands.quix,
+        (K, fields, folder / "quix"),
+        Window(warm_s=1, length_s=4),
+    )
+    java = Peer(
+        "Kafka Streams",
+        "exactly once, with the model",
+        2,
+        commands.kafka_streams,
+        (K, fields, folder / "streams"),
+        Window(warm_share=0.5, warm_s=15, length_s=6),  # until the JIT has done
+    )
+    return [COPY_LOOP, quix, tuned_loop(K, FEATURES, fields), java]
 
 
-if __name__ == "__main__":
-    main()
+def narrow_rows(bench, records=DISTINCT_RECORDS):
+    return blobs(min(records, DISTINCT_RECORDS), K, FEATURES, bench.seed)[0]
+
+
+def narrow_input(bench):
+    records = bench.size(RECORDS, least=20_000)
+    return as_objects(narrow_rows(bench, records)), records
+
+
+def wide_input(bench):
+    records = bench.size(WIDE_RECORDS, least=3000)
+    rows = data.embeddings(min(records, WIDE_DISTINCT_RECORDS), WIDE_FEATURES, WIDE_K, bench.seed)
+    return data.as_documents(rows), records
+
+
+def check_output(backlog, is_copy, output):
+    """Look at the first records and at the last that were committed."""
+    if is_copy:
+        check_kept(*(backlog.sample(t, 0, SAMPLE) for t in (backlog.input, output)), is_copy)
+        return
+    for position in (0, max(0, backlog.committed(output) - 2 * SAMPLE)):
+        messages = backlog.sample(output, position, SAMPLE)
+        offset = check_labels(message.value() for message in messages)[0]["offset"]
+        assert 0 <= messages[0].offset() - offset <= MOST_MARKERS, "records were lost or repeated"
+        check_kept(backlog.sample(backlog.input, offset, SAMPLE), messages, is_copy)
+
+
+def compare(bench, work, values, records, k, peers, check=check_output):
+    with Backlog(bench.brokers).fill(values, records) as backlog:
+        service = partial(backlog.service, k)
+        ours = partial(backlog.drain, service, Window(), partial(check, backlog, False))
+        contenders = {"streammeans": ours}
+        for peer in peers:
+            command_for = partial(backlog.peer, peer.command(), peer.arguments)
+            is_done = partial(check, backlog, peer.command is COPY_LOOP.command)
+            contenders[peer.name] = partial(backlog.drain, command_for, peer.window, is_done)
+        backlog.drain(service, Window(warm_s=0, length_s=3))  # compiles, and warms the broker
+        samples = bench.take_turns(work, contenders)
+    for peer in peers:
+        ours, theirs = samples["streammeans"], samples[peer.name]
+        yield Row(work, "records/s", ours, peer.name, theirs, peer.guarantee, peer.target)
+
+
+def rows(bench):
+    narrow, wide = narrow_peers(bench.folder), [tuned_loop(WIDE_K, WIDE_FEATURES, "embedding")]
+    for work, k, make_input, peers in (
+        (f"Service, JSON, {FEATURES} features, k={K}", K, narrow_input, narrow),
+        (f"Service, embeddings of {WIDE_FEATURES}, k={WIDE_K}", WIDE_K, wide_input, wide),
+    ):
+        if wanted := [peer for peer in peers if bench.wants(f"{work}: {peer.name}")]:
+            yield from compare(bench, work, *make_input(bench), k, wanted)
