@@ -18,7 +18,7 @@ def draw(rows, path):
     axes.scatter(targets, places, s=200, color="black", marker="|", label="target", zorder=3)
     axes.axvline(1, color="grey", linewidth=0.8)
     axes.set_xscale("log", base=2)
-    axes.xaxis.set_major_formatter(f"{{x:g}}{TIMES}")
+    axes.xaxis.set_major_formatter(f"{{x:.3g}}{TIMES}")
     axes.set(xlabel="Speed, as a multiple of the peer's", ylim=(len(rows) - 0.5, -0.5))
     axes.set_yticks(places, [f"{row.work} · {row.against}" for row in rows], fontsize=8)
     figures = [f"{number(each)}{TIMES}" for each in ratios]

@@ -3,6 +3,7 @@
 from statistics import median
 
 MAIN_FIGURES = ("value", "cpu_s", "peak_mb")
+TOO_SHORT = "too short, so start-up is counted"
 TIMES = "\N{MULTIPLICATION SIGN}"
 
 
@@ -45,7 +46,8 @@ def cells(row):
     target = ""
     if row.target:
         target = f"≥ {row.target:g}{TIMES}" if row.theirs else f"≤ {row.target:g} {row.unit}"
-        target += ", met" if is_met(row) else ", **missed**"
+        if not any(TOO_SHORT in sample for sample in row.ours + row.theirs):
+            target += ", met" if is_met(row) else ", **missed**"
     others = dict.fromkeys(
         f for samples in sides for s in samples for f in s if f not in MAIN_FIGURES
     )

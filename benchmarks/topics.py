@@ -6,10 +6,12 @@ from contextlib import closing, contextmanager
 from itertools import cycle, islice
 from typing import NamedTuple
 
-from confluent_kafka import Consumer, IsolationLevel, TopicPartition
+from confluent_kafka import Consumer, TopicPartition
 from confluent_kafka.admin import OffsetSpec
 
 from benchmarks.processes import running
+from benchmarks.report import TOO_SHORT
+from processor.kafka.offsets import look_up
 from tests.support.kafka import COMMAND, Deployment
 
 STALL_S = 180
@@ -43,10 +45,7 @@ class Backlog(Deployment):
 
     def fill(self, values, records, keys=1):
         """Repeats `values` as needed. One record in a hundred has a header."""
-        senders = [
-            (b"device-%04d" % (n % keys), n % self._partitions)
-            for n in range(keys * self._partitions)
-        ]
+        senders = [(b"device-%04d" % n, n % self._partitions) for n in range(keys)]
         stream = enumerate(islice(zip(cycle(values), cycle(senders)), records))
         for n, (value, (key, partition)) in stream:
             headers = None if n % 100 else HEADERS
@@ -74,9 +73,8 @@ class Backlog(Deployment):
 
     def committed(self, topic):
         """This counts a marker for each transaction, too few to matter."""
-        asked = {TopicPartition(topic, p): OffsetSpec.latest() for p in range(self._partitions)}
-        answers = self.admin.list_offsets(asked, isolation_level=IsolationLevel.READ_COMMITTED)
-        return sum(answer.result().offset for answer in answers.values())
+        ends = look_up(self.admin, topic, range(self._partitions), OffsetSpec.latest(), True)
+        return sum(ends.values())
 
     def wait_past(self, records, topic, process):
         """Returns how many are committed, once that is more than `records`."""
@@ -120,6 +118,6 @@ class Backlog(Deployment):
         sample["records/s from launch"] = now.records / (now.time_s - commits[0].time_s)
         if not start or end.records <= start.records:
             start, end = commits[0], now
-            sample["too short, so start-up is counted"] = 1
+            sample[TOO_SHORT] = 1
         records, elapsed_s, cpu_s = (b - a for a, b in zip(start, end, strict=True))
         return sample | {"value": records / elapsed_s, "cpu_s": cpu_s / records}
