@@ -1,6 +1,5 @@
 """The command line. A command's module is imported only to run it, so that --help is quick."""
 
-import logging
 import os
 import sys
 from argparse import ArgumentParser
@@ -12,13 +11,16 @@ from typing import Any
 
 from processor import settings
 from processor.cli import options
+from processor.cli.logs import Log
+from processor.cli.parser import Parser
 from processor.errors import UnavailableError, UserError
+from processor.settings.sources import variable
 
 FILE_HELP = "CSV, JSON Lines, Parquet or .npy, perhaps gzipped; - for standard input"
 
 
 def build_parser() -> ArgumentParser:
-    parser = ArgumentParser(prog="streammeans", description="Online k-means for Kafka topics.")
+    parser = Parser(prog="streammeans", description="Online k-means for Kafka topics.")
     parser.add_argument("--version", action="version", version=version("streammeans"))
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
@@ -60,20 +62,21 @@ def build_parser() -> ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
-    is_service = arguments.command == "run"
-    logging.basicConfig(
-        level=logging.INFO,
-        format="%(asctime)s %(levelname)s %(message)s" if is_service else "%(message)s",
-    )
+    # An error in the settings is logged too, so the format cannot wait for them.
+    log_format = getattr(arguments, "log_format", os.environ.get(variable("log_format")))
+    log = Log(arguments.command == "run", log_format)
     try:
         chosen = options.load(arguments.settings_class, arguments)
+        log.configure(chosen.log_format, chosen.secret_values())
+        if argv is None:  # the process is ours
+            log.capture_the_rest()
         import_module(f"processor.cli.{arguments.command}").main(chosen, arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # as in `| head`; Python would flush again on its way out
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (UserError, UnavailableError, OSError) as error:
-        print(f"streammeans: {error}", file=sys.stderr)
+        log.fail(error)
         return 1
     except KeyboardInterrupt:
         return 130

@@ -5,6 +5,7 @@ from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
+from pydantic.fields import FieldInfo
 
 from processor.errors import UserError
 from processor.settings import ENV_PREFIX, Settings
@@ -16,6 +17,14 @@ def flag(name: str) -> str:
     return "-X" if name == "kafka" else "--" + name.replace("_", "-")
 
 
+def default_of(field: FieldInfo) -> str:
+    """As it would be typed; empty if there is none to show."""
+    default = field.default
+    if field.is_required() or default in (None, "", {}) or default is False:
+        return ""
+    return ",".join(default) if type(default) is tuple else str(default)
+
+
 def add(parser: ArgumentParser, kind: type[Settings]) -> None:
     parser.epilog = (
         f"Each option is also a variable ({ENV_PREFIX}INPUT_TOPIC for --input-topic) and a key "
@@ -25,12 +34,8 @@ def add(parser: ArgumentParser, kind: type[Settings]) -> None:
     parser._negative_number_matcher = re.compile(r"-\.?\d")
     fields = sorted(kind.model_fields.items(), key=lambda item: not item[1].is_required())
     for name, field in fields:
-        note = ""
-        if field.is_required():
-            note = " (required)"
-        elif field.default not in (None, "", {}) and field.default is not False:
-            shown = ",".join(field.default) if type(field.default) is tuple else field.default
-            note = f" (default: {shown})"
+        note = f" (default: {default_of(field)})" if default_of(field) else ""
+        note = " (required)" if field.is_required() else note
         form: dict[str, Any] = {"action": "store_true"} if field.annotation is bool else {}
         if name == "kafka":
             form = {"action": "append", "type": _pair, "metavar": "KEY=VALUE"}
@@ -52,9 +57,8 @@ def load(kind: type[S], arguments: Namespace) -> S:
     except ValidationError as error:
         # The values are left out, as some are secrets.
         problems = [
-            f"{flag(str(problem['loc'][0]))}: {problem['msg']}"
-            if problem["loc"]
-            else problem["msg"]
+            (f"{flag(str(problem['loc'][0]))}: " if problem["loc"] else "")
+            + problem["msg"].removeprefix("Value error, ")
             for problem in error.errors()
         ]
         raise UserError("; ".join(problems)) from error

@@ -8,7 +8,6 @@ from typing import Any
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient
 
-from processor.errors import UserError
 from processor.kafka.threads import in_background
 from processor.settings import GroupSettings, InputSettings
 
@@ -28,7 +27,6 @@ _CONSUMER_RULES = {
     "auto.offset.reset": "earliest",
 }
 _PRODUCER_RULES = {"enable.idempotence": True, "acks": "all"}
-_RESERVED = {*_CONSUMER_RULES, *_PRODUCER_RULES, "group.id", "enable.partition.eof"}
 
 _FETCH_DEFAULTS = {
     # This bounds a fetch too. In memory, small records take several times their size.
@@ -100,7 +98,5 @@ def producer(settings: InputSettings, options: dict[str, Any]) -> Producer:
 
 
 def _config(settings: InputSettings, defaults: dict[str, Any]) -> dict[str, Any]:
-    if reserved := _RESERVED & settings.kafka.keys():
-        raise UserError(f"-X cannot set {', '.join(sorted(reserved))}: exactly-once rests on it.")
     common = {"bootstrap.servers": settings.brokers, "client.id": "streammeans", "logger": log}
     return common | defaults | settings.kafka

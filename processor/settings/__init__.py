@@ -1,10 +1,10 @@
 """Every option, declared once. Flags, environment variables and TOML keys derive from these."""
 
 import re
-import tomllib
 from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
+from urllib.parse import unquote
 
 from pydantic import (
     AfterValidator,
@@ -24,11 +24,10 @@ from pydantic_settings import (
     SettingsConfigDict,
 )
 
-from processor.errors import UserError
 from processor.features.wishes import FormatName
 from processor.model.recipe import Recipe, parse_span
-
-ENV_PREFIX = "STREAMMEANS_"
+from processor.settings import client_options, sources
+from processor.settings.sources import ENV_PREFIX as ENV_PREFIX
 
 KafkaName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]+$")]
 
@@ -65,10 +64,15 @@ OptionalNames = Annotated[Names | None, NoDecode]
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
-        env_prefix=ENV_PREFIX, env_ignore_empty=True, extra="ignore", coerce_numbers_to_str=True
+        env_prefix=ENV_PREFIX, extra="ignore", coerce_numbers_to_str=True, hide_input_in_errors=True
     )
 
     config: Path | None = Field(None, description="TOML file of options")
+    log_format: Literal["text", "json"] = Field("text", description="of the log: text or json")
+
+    def secret_values(self) -> list[str]:
+        """What no log may show."""
+        return []
 
     @classmethod
     def settings_customise_sources(
@@ -79,9 +83,9 @@ class Settings(BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
-        path = init_settings().get("config") or env_settings().get("config")
-        from_file = InitSettingsSource(settings_cls, _read_toml(Path(path)) if path else {})
-        return init_settings, env_settings, from_file
+        known = {name for kind in COMMANDS.values() for name in kind.model_fields}
+        merged = sources.gather(settings_cls, init_settings(), known)
+        return (InitSettingsSource(settings_cls, merged),)
 
 
 class ReadingSettings(Settings):
@@ -175,9 +179,21 @@ class DriftSettings(Settings):
 class InputSettings(Settings):
     brokers: str = Field(min_length=1, description="Kafka bootstrap servers, as host:port,...")
     input_topic: KafkaName = Field(description="topic of records to cluster")
-    kafka: dict[str, str | bool] = Field(
-        {}, description="a librdkafka option, as key=value; may be repeated"
+    kafka: Annotated[dict[str, str | bool], NoDecode] = Field(
+        {}, repr=False, description="a librdkafka option, as key=value; may be repeated"
     )
+    secrets: Path | None = Field(
+        None, description="folder of files, each named after a librdkafka option or schema-registry"
+    )
+
+    @model_validator(mode="after")
+    def _keeps_exactly_once(self) -> Self:
+        client_options.check(self.kafka)
+        return self
+
+    def secret_values(self) -> list[str]:
+        own = [str(value) for name, value in self.kafka.items() if client_options.is_secret(name)]
+        return super().secret_values() + own
 
 
 class GroupSettings(InputSettings):
@@ -201,6 +217,11 @@ class RegistrySettings(Settings):
     schema_registry: SecretStr | None = Field(
         None, description="URL of a Schema Registry, for Avro and Protobuf"
     )
+
+    def secret_values(self) -> list[str]:
+        url = self.schema_registry.get_secret_value() if self.schema_registry else ""
+        passwords = re.findall(r"://[^:]*:(.+)@", url)
+        return super().secret_values() + passwords + [unquote(each) for each in passwords]
 
 
 class PreviewSettings(RegistrySettings, GroupSettings, ReadingSettings):
@@ -241,8 +262,13 @@ class ServiceSettings(LabelSettings, RegistrySettings, GroupSettings):
     def _name_the_output(self) -> Self:
         self.output_topic = self.output_topic or f"{self.group}.clusters"
         own = {self.state_topic, self.events_topic, self.dead_letter_topic}
-        if len({self.input_topic, self.output_topic} - own) < 2:
-            raise ValueError("the input, the output and the service's own topics must all differ")
+        if self.output_topic == self.input_topic:
+            raise ValueError(
+                "--output-topic is the input topic, so the service would read its own labels. "
+                "Name another, or leave it out"
+            )
+        if taken := own & {self.input_topic, self.output_topic}:
+            raise ValueError(f"{min(taken)} is one of the service's own topics. Name another")
         if self.labels_in == "headers" and self.carry != ("*",):
             raise ValueError("--labels-in headers keeps the whole input, so it takes no --carry")
         return self
@@ -289,14 +315,13 @@ class DemoSettings(DriftSettings, ModelSettings):
     duration: float = Field(60, gt=0, description="seconds of simulated sensor readings")
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
-    """One file can serve all commands, so any command's options may be in it."""
-    try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise UserError(f"{path} is not valid TOML: {error}") from error
-    options = {name.replace("-", "_"): value for name, value in table.items()}
-    kinds = (ServiceSettings, ClusterSettings, FitSettings, ElbowSettings, DemoSettings)
-    if unknown := options.keys() - {name for kind in kinds for name in kind.model_fields}:
-        raise UserError(f"{path} has unknown options: {', '.join(sorted(unknown))}")
-    return options
+COMMANDS: dict[str, type[Settings]] = {
+    "run": ServiceSettings,
+    "demo": DemoSettings,
+    "feed": InputSettings,
+    "preview": PreviewSettings,
+    "cluster": ClusterSettings,
+    "fit": FitSettings,
+    "elbow": ElbowSettings,
+    "model": GroupSettings,
+}
