@@ -32,7 +32,7 @@ def main(settings: ServiceSettings, _: Namespace) -> None:
     gc.set_threshold(100_000)
     with (
         serving(metrics, settings.http_host, settings.http_port, page) as port,
-        errors.explained(settings.brokers),
+        errors.explained(settings.brokers, settings.group),
     ):
         log.info("Metrics are at http://%s:%d/metrics", settings.http_host, port)
         if page:

@@ -8,6 +8,7 @@ from typing import Any
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient
 
+from processor.kafka import msk
 from processor.kafka.threads import in_background
 from processor.settings import GroupSettings, InputSettings
 
@@ -75,16 +76,17 @@ def uses_new_protocol(settings: InputSettings) -> bool:
     return settings.kafka.get("group.protocol") == "consumer"
 
 
-def admin(settings: InputSettings) -> AdminClient:
-    return AdminClient(_config(settings, {"allow.auto.create.topics": False}))
+def admin(settings: InputSettings, options: dict[str, Any] | None = None) -> AdminClient:
+    return AdminClient(_config(settings, {"allow.auto.create.topics": False} | (options or {})))
 
 
 def group_consumer(settings: GroupSettings, client_id: str) -> Consumer:
-    defaults = _CONSUMER_DEFAULTS | {"client.id": client_id}
+    defaults = _CONSUMER_DEFAULTS | _CONSUMER_RULES | {"group.id": settings.group}
     if uses_new_protocol(settings):
         # Under the new protocol these belong to the broker.
         del defaults["session.timeout.ms"], defaults["heartbeat.interval.ms"]
-    return _Consumer(_config(settings, defaults | _CONSUMER_RULES | {"group.id": settings.group}))
+    # Replicas compare their model settings by this id, so -X client.id is for the other clients.
+    return _Consumer(_config(settings, defaults) | {"client.id": client_id})
 
 
 def reader(settings: GroupSettings) -> Consumer:
@@ -99,4 +101,8 @@ def producer(settings: InputSettings, options: dict[str, Any]) -> Producer:
 
 def _config(settings: InputSettings, defaults: dict[str, Any]) -> dict[str, Any]:
     common = {"bootstrap.servers": settings.brokers, "client.id": "streammeans", "logger": log}
+    if settings.msk_region:
+        common |= msk.options(settings.msk_region)
+    if "debug" in settings.kafka:
+        log.setLevel(logging.DEBUG)
     return common | defaults | settings.kafka

@@ -2,18 +2,18 @@
 
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, TopicCollection
-from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, ResourceType
+from confluent_kafka.admin import AclOperation, AdminClient, ConfigResource, NewTopic, ResourceType
 
 from processor.errors import UserError
-from processor.kafka import clients
 from processor.kafka.asking import ask
 from processor.kafka.clients import TIMEOUT_S
-from processor.kafka.errors import code_of
+from processor.kafka.connection import reach
+from processor.kafka.errors import code_of, missing_acl
 from processor.settings import InputSettings, ServiceSettings
 
 log = logging.getLogger(__name__)
@@ -81,7 +81,8 @@ class Topics:
 
 def prepare(settings: ServiceSettings) -> Topics:
     """Create the topics that are missing, other than the input."""
-    admin = clients.admin(settings)
+    admin = reach(settings)
+    _check_access(admin, settings.input_topic, "Read")
     source = _find(admin, settings.input_topic)
     if source is None:
         raise UserError(
@@ -95,7 +96,14 @@ def prepare(settings: ServiceSettings) -> Topics:
     roomy = {"max.message.bytes": str(_DEAD_LETTER_BYTES)}
     compacted = {"cleanup.policy": "compact", "segment.bytes": str(_STATE_SEGMENT_BYTES)}
 
-    state = _ensure(admin, settings.state_topic, 1, compacted)
+    def own(name: str, partitions: int, config: dict[str, str], *needs: str) -> Topic:
+        return _ensure(admin, name, partitions, config, "Write", *needs)
+
+    state = own(settings.state_topic, 1, compacted, "Read")
+    if not state.config:
+        log.warning(
+            "Without DescribeConfigs on %s, nothing checks that it is compacted", state.name
+        )
     if state.config.get("cleanup.policy", "compact") != "compact":
         raise UserError(
             f"The model would expire from {state.name}, whose cleanup.policy is not compact. "
@@ -104,29 +112,57 @@ def prepare(settings: ServiceSettings) -> Topics:
         )
     return Topics(
         input=source,
-        output=_ensure(admin, settings.output_topic, source.partitions, retention),
-        dead_letters=_ensure(admin, settings.dead_letter_topic, 1, retention | roomy),
-        events=_ensure(admin, settings.events_topic, 1, {}),
+        output=own(settings.output_topic, source.partitions, retention),
+        dead_letters=own(settings.dead_letter_topic, 1, retention | roomy),
+        events=own(settings.events_topic, 1, {}),
         state=state,
     )
 
 
 def ensure_input(settings: InputSettings) -> Topic:
-    return _ensure(clients.admin(settings), settings.input_topic, partitions=-1, config={})
+    return _ensure(reach(settings), settings.input_topic, -1, {}, "Write")
 
 
-def exists(settings: InputSettings, name: str) -> bool:
-    return _describe(clients.admin(settings), name) is not None
+def exists(settings: InputSettings, name: str, needs: Sequence[str] = ("Read",)) -> bool:
+    """Raises if the brokers cannot be reached, or would refuse one of these operations."""
+    return _check_access(reach(settings), name, *needs)
 
 
-def _ensure(admin: AdminClient, name: str, partitions: int, config: dict[str, str]) -> Topic:
-    if topic := _find(admin, name):
-        return topic
+def _check_access(admin: AdminClient, name: str, *needs: str) -> bool:
+    """Says whether it exists. Unasked, a missing ACL might show only at the first dead letter."""
+    try:
+        described = _description(admin, name, with_operations=True)
+    except KafkaException as failure:
+        if code_of(failure) != KafkaError.TOPIC_AUTHORIZATION_FAILED:
+            raise
+        raise missing_acl(f"{' and '.join(needs)} on the topic {name}") from failure
+    allowed = (described and described.authorized_operations) or ()
+    # It has just been described, so a list without that is from a broker that keeps none.
+    if AclOperation.DESCRIBE in allowed and AclOperation.ALL not in allowed:
+        for operation in needs:
+            if AclOperation[operation.upper()] not in allowed:
+                raise missing_acl(f"{operation} on the topic {name}")
+    return described is not None
+
+
+def _ensure(
+    admin: AdminClient, name: str, partitions: int, config: dict[str, str], *needs: str
+) -> Topic:
+    topic = _find(admin, name) if _check_access(admin, name, *needs) else None
+    if topic is None:
+        topic = _create(admin, name, partitions, config)
+        _check_access(admin, name, *needs)
+    return topic
+
+
+def _create(admin: AdminClient, name: str, partitions: int, config: dict[str, str]) -> Topic:
     try:
         request = NewTopic(name, partitions, config=config)
         admin.create_topics([request], request_timeout=TIMEOUT_S)[name].result()
         log.info("Created the topic %s", name)
     except KafkaException as failure:
+        if code_of(failure) == KafkaError.TOPIC_AUTHORIZATION_FAILED:
+            raise missing_acl(f"Create on the topic {name}, unless that is made first") from failure
         if code_of(failure) != KafkaError.TOPIC_ALREADY_EXISTS:
             raise
     deadline = time.monotonic() + TIMEOUT_S
@@ -160,17 +196,24 @@ def _find(admin: AdminClient, name: str) -> Topic | None:
 
 def _describe(admin: AdminClient, name: str) -> Topic | None:
     """The topic without its configuration."""
+    described = _description(admin, name)
+    return described and Topic(name, len(described.partitions), {}, str(described.topic_id))
 
+
+def _description(admin: AdminClient, name: str, with_operations: bool = False) -> Any:
     def request(timeout_s: float) -> Any:
-        answers = admin.describe_topics(TopicCollection([name]), request_timeout=timeout_s)
+        answers = admin.describe_topics(
+            TopicCollection([name]),
+            request_timeout=timeout_s,
+            include_authorized_operations=with_operations,
+        )
         return answers[name].result()
 
     try:
-        described = ask(admin, name, request)
+        return ask(admin, name, request)
     except KafkaException as failure:
         if code_of(failure) != KafkaError.UNKNOWN_TOPIC_OR_PART:
             raise
         return None
     finally:
         admin.poll(0)  # passes on the client's log, which says why a connection failed
-    return Topic(name, len(described.partitions), {}, str(described.topic_id))

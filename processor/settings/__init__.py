@@ -185,6 +185,9 @@ class InputSettings(Settings):
     secrets: Path | None = Field(
         None, description="folder of files, each named after a librdkafka option or schema-registry"
     )
+    msk_region: str | None = Field(
+        None, pattern=r"^[a-z0-9-]+$", description="AWS region, to sign in to Amazon MSK with IAM"
+    )
 
     @model_validator(mode="after")
     def _keeps_exactly_once(self) -> Self:
