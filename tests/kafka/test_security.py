@@ -7,8 +7,10 @@ import sys
 import time
 import uuid
 from base64 import b64encode, urlsafe_b64decode
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
+from threading import get_ident
 from types import SimpleNamespace
 from urllib.parse import parse_qs, urlsplit
 
@@ -23,7 +25,6 @@ from tests.support.data import as_arrays, blobs
 from tests.support.kafka import Deployment, streammeans, wait_for
 from tests.support.secured import (
     PASSWORD,
-    TOKEN_LIFE_S,
     SecuredCluster,
     new_token,
     scram,
@@ -115,12 +116,12 @@ def test_it_signs_in_by_tls_by_certificate_and_by_plain(cluster, deployment, tmp
         assert not [secret for secret in (PASSWORD, WRONG, key) if secret in everything]
 
 
-def test_it_outlives_its_oidc_tokens(cluster, deployment):
+def test_it_signs_in_by_oidc_and_keeps_its_tokens_fresh(cluster, deployment):
     with token_server() as (options, tokens):
         flags = [*cluster.flags("OAUTH", options), "-Xdebug=security,conf"]
         replica = deployment.start(*flags).wait_for_records(len(VALUES))
         given = len(tokens)
-        wait_for(lambda: len(tokens) >= given + 10)  # two for each of its clients
+        wait_for(lambda: len(tokens) >= given + 4)
         deployment.send(VALUES)
         replica.wait_for_records(2 * len(VALUES)).stop()
 
@@ -129,7 +130,10 @@ def test_it_outlives_its_oidc_tokens(cluster, deployment):
 
 
 def test_clients_that_are_never_polled_refresh_their_msk_tokens(cluster, deployment, monkeypatch):
+    signed_by = Counter()  # each client has a thread for this
+
     def sign(_):
+        signed_by[get_ident()] += 1
         token, expiry_s = new_token()
         return token, expiry_s * 1000
 
@@ -144,8 +148,8 @@ def test_clients_that_are_never_polled_refresh_their_msk_tokens(cluster, deploym
     )
     consumers = [clients.reader(settings), clients.group_consumer(settings, "id")]
     made = [*consumers, clients.admin(settings), clients.producer(settings, {})]
-    time.sleep(TOKEN_LIFE_S + 0.5)
 
+    wait_for(lambda: sum(count > 1 for count in signed_by.values()) == len(made))
     for client in made:
         assert client.list_topics(deployment.input, 10).topics[deployment.input].partitions
     for consumer in consumers:

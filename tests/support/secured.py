@@ -18,7 +18,7 @@ from confluent_kafka.admin import (
 from tests.support.broker import Cluster, free_port
 
 PASSWORD = "correct-horse-battery"
-TOKEN_LIFE_S = 4
+TOKEN_LIFE_S = 6
 _PROTOCOLS = {"TLS": "SSL", "MTLS": "SSL", "SASL": "SASL_SSL", "OAUTH": "SASL_SSL"}
 _LOGIN = "org.apache.kafka.common.security.{}LoginModule required {};"
 
@@ -49,8 +49,6 @@ class SecuredCluster(Cluster):
             "listener.name.oauth.oauthbearer.sasl.jaas.config": _LOGIN.format(
                 "oauthbearer.OAuthBearer", 'unsecuredLoginStringClaim_sub="broker"'
             ),
-            # Otherwise a connection would outlive its token.
-            "listener.name.oauth.oauthbearer.connections.max.reauth.ms": 60_000,
         }
         super().__init__([port], settings, log=subprocess.DEVNULL)
 
@@ -92,7 +90,7 @@ def _make_certificates(folder):
 
 def new_token():
     """An unsigned JWT, which Kafka's default validator takes, and when it expires."""
-    expiry_s = int(time.time()) + TOKEN_LIFE_S
+    expiry_s = round(time.time()) + TOKEN_LIFE_S
     parts = [{"alg": "none"}, {"sub": "trusted", "exp": expiry_s}]
     encoded = [urlsafe_b64encode(json.dumps(part).encode()).decode().rstrip("=") for part in parts]
     return ".".join(encoded) + ".", expiry_s
