@@ -1,20 +1,91 @@
-"""How Numba compiles our loops.
+"""How Numba compiles our loops, and where it keeps them.
 
 Its cache sees an edit only in a kernel's own file: after changing a helper that other files call,
 delete __pycache__.
+
+Left alone, Numba ignores a cache that it cannot write to, or that another model of processor made.
+So an image has a store, filled by deploy/precompile.py, with kernels for each family of processors.
 """
 
+import logging
+import os
+import platform
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from numba import njit
+from llvmlite.binding import get_host_cpu_features
+from numba import config, njit
+from numba.core import caching
+
+log = logging.getLogger(__name__)
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-kernel = njit(cache=True, nogil=True, error_model="numpy")
+PACKAGE = Path(__file__).parent
+STORE = PACKAGE / "__pycache__" / "precompiled"
+DECLARED: list[Any] = []  # the kernels and helpers of all modules imported so far
+
+_V3 = "avx avx2 bmi bmi2 cx16 f16c fma lzcnt movbe popcnt sahf sse3 sse4.1 sse4.2 ssse3 xsave"
+_V4 = f"{_V3} avx512bw avx512cd avx512dq avx512f avx512vl"
+_X86 = {"x86-64-v4": _V4, "x86-64-v3": _V3} if platform.machine() == "x86_64" else {}
+# LLVM's name for each family, fastest first, and the instructions that it needs.
+FAMILIES = _X86 | {"generic": ""}
+
+
+def family_of(features: dict[str, bool]) -> str:
+    return next(name for name, needs in FAMILIES.items() if all(map(features.get, needs.split())))
+
+
+class _StoreLocator(caching.InTreeCacheLocator):
+    def get_cache_path(self) -> str:
+        folder = Path(self._py_file).parent.relative_to(PACKAGE)
+        return str(STORE / os.environ["NUMBA_CPU_NAME"] / folder)
+
+    def ensure_cache_path(self) -> None:
+        with suppress(OSError):
+            super().ensure_cache_path()
+
+
+class _StoreFiles(caching.CompileResultCacheImpl):
+    _locator_classes = [_StoreLocator]  # noqa: RUF012
+
+
+class _Store(caching.FunctionCache):
+    _impl_class = _StoreFiles
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        try:
+            super().save_overload(sig, data)
+        except OSError:
+            log.warning("%s%s was not precompiled", self._py_func.__name__, sig)
+
+
+_has_store = STORE.is_dir()
+if _has_store:
+    os.environ.setdefault("NUMBA_CPU_NAME", family_of(get_host_cpu_features()))
+    os.environ.setdefault("NUMBA_CPU_FEATURES", "")  # those of the family, and no more
+    config.reload_config()
+
+
+def kernel(function: F) -> F:
+    return _declare(function, nogil=True)
 
 
 def inlined(helper: F) -> F:
     """Compile a helper that allocates nothing. Counting references would double its cost."""
-    options: dict[str, Any] = {"forceinline": True, "_nrt": False}
-    return cast(F, njit(helper, cache=True, error_model="numpy", **options))
+    return _declare(helper, forceinline=True, _nrt=False)
+
+
+def _declare(function: F, **options: Any) -> F:
+    compiled: Any = njit(function, error_model="numpy", **options)
+    if config.DISABLE_JIT:
+        return function
+    if _has_store:
+        compiled._cache = _Store(function)
+    else:
+        with suppress(RuntimeError):  # no folder is writable, so each start compiles
+            compiled.enable_caching()
+    DECLARED.append(compiled)
+    return cast(F, compiled)
