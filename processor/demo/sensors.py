@@ -1,6 +1,7 @@
 """A simulated fleet of pumps, each of which moves between a few operating regimes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain, cycle
 
 import msgspec
 import numpy as np
@@ -27,17 +28,27 @@ HEAT_WAVE, HEAT_WAVE_RISE, HEAT_WAVE_EFFECT = 250, 200, (20.0, 0.0, 0.8, 0.0)
 
 def readings(rounds: int, seed: int) -> Iterator[Batch]:
     """Each round holds one reading from each pump."""
+    return _simulate(range(rounds), seed)
+
+
+def endless_readings(calm_rounds: int, drift_rounds: int, seed: int) -> Iterator[Batch]:
+    """Calm, then both drifts, after which all is mended at once; and so on for ever."""
+    return _simulate(cycle(chain([0] * calm_rounds, range(drift_rounds))), seed)
+
+
+def _simulate(ages: Iterable[int], seed: int) -> Iterator[Batch]:
+    """A round for each age: the rounds of wear that the fleet then shows."""
     random = np.random.default_rng(seed)
     means = np.array(list(REGIMES.values()))
     regimes = random.choice(len(means), PUMPS, p=SHARES)
     names = [f"pump-{number}" for number in range(PUMPS)]
-    for round_ in range(rounds):
+    for round_, age in enumerate(ages):
         switching = random.random(PUMPS) < SWITCH_CHANCE
         regimes[switching] = random.choice(len(means), switching.sum(), p=SHARES)
         rows = random.normal(means[regimes], NOISE)
-        if round_ >= FAILURE:
+        if age >= FAILURE:
             rows[names.index(FAILING_PUMP)] += FAILURE_EFFECT
-        rows += np.multiply(HEAT_WAVE_EFFECT, np.clip((round_ - HEAT_WAVE) / HEAT_WAVE_RISE, 0, 1))
+        rows += np.multiply(HEAT_WAVE_EFFECT, np.clip((age - HEAT_WAVE) / HEAT_WAVE_RISE, 0, 1))
         values = [
             msgspec.json.encode({DEVICE_FIELD: name, **dict(zip(FIELDS, row, strict=True))})
             for name, row in zip(names, rows.round(2).tolist(), strict=True)
