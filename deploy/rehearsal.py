@@ -20,7 +20,7 @@ from processor.settings import LabelSettings
 
 Reading = dict[str, Any]
 ROUNDS = sensors.HEAT_WAVE + sensors.HEAT_WAVE_RISE // 2  # through both drifts
-SHORT_MEMORY = {"half_life": "3000records", "baseline": "4000records"}
+SHORT_MEMORY: dict[str, Any] = {"half_life": "3000records", "baseline": "4000records"}
 
 
 def _numbers(reading: Reading) -> list[float]:

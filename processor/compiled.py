@@ -7,6 +7,8 @@ Left alone, Numba ignores a cache that it cannot write to, or that another model
 So an image has a store, filled by deploy/precompile.py, with kernels for each family of processors.
 """
 
+# mypy: disable-error-code="attr-defined, import-untyped, no-untyped-call"
+
 import logging
 import os
 import platform

@@ -27,6 +27,6 @@ def _paced() -> Iterator[Batch]:
 
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    settings = InputSettings()
+    settings = InputSettings()  # type: ignore[call-arg]
     with suppress(KeyboardInterrupt):
         feed(_paced(), settings, topics.ensure_input(settings))
