@@ -1,9 +1,10 @@
 PYTHON ?= python3
 PORT ?= 9092
 SEED ?= 0
+IMAGE_EXTRAS ?= msk registry
 BIN := .venv/bin
 
-.PHONY: demo test lint kafka chaos bench bench-replicas
+.PHONY: demo test test-install requirements lint kafka chaos bench bench-replicas
 
 demo: .venv/has-files
 	@$(BIN)/streammeans demo
@@ -11,6 +12,17 @@ demo: .venv/has-files
 # The Kafka tests mostly wait, so three workers pay even on two cores.
 test: .venv/has-dev
 	$(BIN)/pytest --numprocesses 3 --dist loadfile
+
+# Each of these downloads and installs everything anew.
+test-install: .venv/has-dev
+	$(BIN)/pytest -m install --numprocesses 2 --dist loadfile tests/deploy
+
+# The image's pins. They stay while they satisfy pyproject.toml; UPGRADE=1 takes the newest.
+PIN = $(BIN)/uv pip compile --quiet --universal --python-version 3.13 --generate-hashes \
+	--no-header --no-annotate $(if $(UPGRADE),--upgrade)
+requirements: $(BIN)/uv
+	$(PIN) pyproject.toml $(IMAGE_EXTRAS:%=--extra %) --output-file deploy/requirements.txt
+	echo hatchling | $(PIN) - --output-file deploy/requirements-build.txt
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .
@@ -29,6 +41,10 @@ bench: .venv/has-bench
 
 bench-replicas: .venv/has-dev
 	$(BIN)/python -m benchmarks.replicas $(PARTS)
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv
 
 # .venv/has-NAME stands for an install of the project with the extra NAME.
 .venv/has-%: pyproject.toml
