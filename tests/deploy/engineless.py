@@ -50,8 +50,9 @@ class Stage:
     commands: dict = field(default_factory=dict)  # of ENTRYPOINT, CMD and HEALTHCHECK
 
     def __post_init__(self):
-        for name in ("base", "tmp"):
-            (self.root / name).mkdir(parents=True)
+        # bubblewrap would make the way to Python's mount point for root alone.
+        for name in ("/base", "/tmp", self.python.parents[1]):
+            self.path(name).mkdir(parents=True, exist_ok=True)
         (self.root / "base/python").symlink_to(self.python)
         self.run("true")  # makes the mount points
 
