@@ -84,7 +84,7 @@ class Decoder:
         values = batch.values
         if not format_name:
             values = [b"" if is_special_json(value) else value for value in values]
-        elif values:
+        elif values and format_name != "json":
             values = FORMATS[format_name].transcribe(values) if format_name in FORMATS else []
         values = Strings.of(values)
         if refused or not values.is_ascii:
