@@ -37,7 +37,7 @@ chaos: .venv/has-dev
 	$(BIN)/python -m tests.chaos --seed $(SEED)
 
 bench: .venv/has-bench
-	$(BIN)/python -m benchmarks.service
+	$(BIN)/python -m benchmarks
 
 bench-replicas: .venv/has-dev
 	$(BIN)/python -m benchmarks.replicas $(PARTS)

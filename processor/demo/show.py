@@ -62,7 +62,7 @@ def show(
             input_topic="demo",
         )
         # Here the classic protocol takes 3 s to join. Options for another Kafka do not apply.
-        settings.kafka = {"group.protocol": "consumer"}
+        settings.kafka, settings.msk_region = {"group.protocol": "consumer"}, None
         service = Service(settings, embedded.topics(settings), "demo", progress.observe)
         running = thread.submit(service.run, stop)
         try:

@@ -24,7 +24,7 @@ _CHUNK_BYTES = 2**16
 
 @contextmanager
 def open_desk(settings: GroupSettings) -> Iterator["Desk"]:
-    with explained(settings.brokers):
+    with explained(settings.brokers, settings.group):
         if not topics.exists(settings, settings.state_topic):
             raise _no_model(settings)
         with closing(StateTopic(settings)) as state:
@@ -81,6 +81,8 @@ class Desk:
 
     def _write(self, name: str, part: object) -> None:
         topic, failures = self._settings.state_topic, list[object]()
+        # Without the ACL, the producer would fail inside its own callback.
+        topics.exists(self._settings, topic, needs=["Write"])
         options = {"on_delivery": lambda error, _: failures.append(error)}
         producer = clients.producer(self._settings, options)
         for key, value in chunks.split(name, checkpoint.encode(part, source=""), _CHUNK_BYTES):

@@ -227,6 +227,7 @@ def test_the_documented_acls_are_enough_for_the_service_and_its_operators(
     to_read, to_preview = acls.documented("To read the model"), acls.documented("To preview")
     to_steer = to_read + acls.documented("To steer the model")
     commands = {"model show": to_read, "model pin": to_steer, "preview": to_preview}
+    commands |= {"model history": to_read, "model name 0=idle": to_steer}
     for command, granted in commands.items():
         done = streammeans(*command.split(), *user_with(cluster, deployment, granted))
         assert (done.returncode, done.stderr) == (0, "")
@@ -238,8 +239,9 @@ def test_the_documented_acls_are_enough_for_the_service_and_its_operators(
     assert_each_fails(
         [
             (["feed", table, *user_with(cluster, deployment, to_preview)], "Write on the topic"),
+            (without(to_steer[2], "model pin"), f"Write on the topic {deployment.state}"),
             (without(to_read[0], "model show"), f"Read on the topic {deployment.state}"),
-            (without(to_read[1], "model show"), "on the group"),
+            (without(to_read[1], "model show"), f"on the group {deployment.group}"),
             (without(to_preview[0], "preview"), f"Read on the topic {deployment.input}"),
             (without(to_preview[1], "preview"), f"on the group {deployment.group}"),
         ]
