@@ -35,6 +35,7 @@ class Opening:
         # Some will not fit the layout that wins. Spares keep those from changing the model.
         self._earliest = Earliest(self._wanted_rows * 5 // 4)
         self.full_partitions = self._earliest.full_partitions
+        self._decoded: dict[Layout, Records] = {}
 
     @staticmethod
     def may_be_incomplete(model: Model) -> bool:
@@ -51,6 +52,7 @@ class Opening:
         for batch in whole.pieces(PIECE_BYTES):
             if batch.partition in self.full_partitions:
                 return
+            self._decoded.clear()
             sizes: dict[int, list[int]] = {}
             for verdict in screen(batch, self._decoder):
                 if isinstance(verdict, Hopeful):
@@ -117,7 +119,10 @@ class Opening:
         )
 
     def _decode(self, layout: Layout) -> Records:
-        return self._decoder.decode(as_batch(self._earliest.in_order()), layout).records
+        if layout not in self._decoded:
+            batch = as_batch(self._earliest.in_order())
+            self._decoded[layout] = self._decoder.decode(batch, layout).records
+        return self._decoded[layout]
 
     def _examples(self, messages: list[Message], format_name: str) -> list[Example]:
         examples, values = [], 0

@@ -1,6 +1,6 @@
 """The Kafka client's own limit: a transactional loop that only copies records.
 
-It keeps what the service keeps (key, timestamp, headers), and commits as often.
+It keeps what the service keeps (key, timestamp, headers), and commits as often on a backlog.
 """
 
 import sys
@@ -13,7 +13,7 @@ def main(brokers, source, target):
         for m in messages:
             produce(target, m.value(), m.key(), 0, None, None, m.timestamp()[1], m.headers())
 
-    transactions.run(brokers, source, target, copy, batch_size=1000, commit_s=0.1)
+    transactions.run(brokers, source, target, copy, batch_size=1000, commit_s=0.5)
 
 
 if __name__ == "__main__":

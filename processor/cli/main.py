@@ -62,6 +62,8 @@ def build_parser() -> ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
+    # Our matrix products are small, and between them more threads would spin on the other cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # An error in the settings is logged too, so the format cannot wait for them.
     log_format = getattr(arguments, "log_format", os.environ.get(variable("log_format")))
     log = Log(arguments.command == "run", log_format)

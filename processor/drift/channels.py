@@ -11,6 +11,7 @@ from typing import Literal
 import numpy as np
 
 from processor.arrays import Floats, Ints
+from processor.compiled import kernel
 from processor.drift.draft import LAGS, Draft
 from processor.drift.reference import Reference
 
@@ -79,10 +80,11 @@ def calibrate(draft: Draft, reference: Reference) -> Bands:
     variances[:width] = variances[:width].clip(NORMAL_COST_VARIANCE)
 
     # How many consecutive records are worth one independent record.
-    runs = LAGS[0] * _runs(*_correlations(values, draft.numbers, LAGS[0]))
+    standardised = _standardised(values)
+    runs = LAGS[0] * _runs(*_correlations(standardised, draft.numbers, LAGS[0]))
     # Signed scores show the same persistence as their squares, with less noise. Devices that
     # report in turn show theirs only a whole turn apart.
-    scores = np.nan_to_num(reference.scores(draft.rows, labels)).clip(-6, 6)
+    scores = _standardised(np.nan_to_num(reference.scores(draft.rows, labels)).clip(-6, 6))
     for lag in range(1, LONGEST_TURN + 1) if draft.is_complete else LAGS[:1]:
         correlations, pairs = _correlations(scores, draft.numbers, lag)
         steps = lag if lag == LAGS[0] else 1
@@ -93,7 +95,7 @@ def calibrate(draft: Draft, reference: Reference) -> Bands:
     independent = np.minimum(len(values), draft.seen / runs).clip(1)
     noise = np.sqrt(variances * (runs / (2 * memories) + 1 / independent))
 
-    long, pairs = _correlations(values, draft.numbers, LAGS[1])
+    long, pairs = _correlations(standardised, draft.numbers, LAGS[1])
     lasting = (long - STANDARD_ERRORS / np.sqrt(np.minimum(max(pairs, 1), independent))).clip(0)
 
     widths = NOISE_DEVIATIONS * noise
@@ -132,10 +134,21 @@ def _largest_swings(gaps: Floats, memories: Floats, seen: int) -> Floats:
     )
 
 
-def _correlations(values: Floats, numbers: Ints, lag: int) -> tuple[Floats, int]:
+def _standardised(values: Floats) -> Floats:
+    centred: Floats = values - values.mean(axis=0)
+    centred /= np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(values)).clip(1e-6)
+    return centred
+
+
+@kernel
+def _correlations(standardised: Floats, numbers: Ints, lag: int) -> tuple[Floats, int]:
     """Of each column with itself `lag` records later, and how many pairs showed it."""
-    _, earlier, later = np.intersect1d(numbers + lag, numbers, True, return_indices=True)
-    centred = values - values.mean(axis=0)
-    products = np.einsum("ij,ij->j", centred[earlier], centred[later]) / max(len(later), 1)
-    variances = np.einsum("ij,ij->j", centred, centred) / len(values)
-    return products / variances.clip(1e-12), len(later)
+    products, pairs, later = np.zeros(standardised.shape[1]), 0, 0
+    for earlier in range(len(numbers)):
+        while later < len(numbers) - 1 and numbers[later] < numbers[earlier] + lag:
+            later += 1
+        if numbers[later] == numbers[earlier] + lag:
+            pairs += 1
+            for column in range(len(products)):
+                products[column] += standardised[earlier, column] * standardised[later, column]
+    return products / max(pairs, 1), pairs

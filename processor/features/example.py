@@ -1,5 +1,6 @@
 """One record as the choice of features sees it: its values by path."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -86,8 +87,8 @@ def _as_vector(value: Any, path: Path) -> Vector | None:
         if not _NUMERIC.issuperset(map(type, value)):
             return None
         # A whole number is 0, or not from a vector of unit length.
-        squares = sum(number * number for number in value if type(number) is float)
-        return Vector(len(value), is_unit=abs(squares - 1) < 0.02)
+        norm = math.hypot(*filter(float.__instancecheck__, value))
+        return Vector(len(value), is_unit=abs(norm - 1) < 0.01)
     numbers = vector_of(value)
     if numbers is None or len(numbers) < least or not look_measured(numbers):
         return None

@@ -3,6 +3,7 @@
 import numpy as np
 
 from processor.arrays import Floats, Ints
+from processor.compiled import kernel
 from processor.features.layout import Layout
 
 MIN_COMPANY = 5  # fewer readings than this are a glitch, not a regime
@@ -32,14 +33,26 @@ def _spread(rows: Floats, weights: Floats) -> Floats:
     """
     low, high = _bulk(rows, weights)
     margin = WILD_RANGES * (high - low)
-    counted = (rows >= low - margin) & (rows <= high + margin)
-    cell_weights = counted * weights[:, None]
-    totals = np.maximum(cell_weights.sum(axis=0), 1e-300)
-    # Without the shift, rounding in the mean would give a constant column a tiny spread.
-    shifted = np.where(counted, rows - low, 0.0)
-    shifted -= (shifted * cell_weights).sum(axis=0) / totals
-    spread: Floats = np.sqrt((shifted**2 * cell_weights).sum(axis=0) / totals)
+    spread: Floats = _deviations(
+        np.ascontiguousarray(rows), weights, low, low - margin, high + margin
+    )
     return np.ones_like(spread) if _is_embedding(rows, spread) else spread
+
+
+@kernel
+def _deviations(rows: Floats, weights: Floats, shift: Floats, low: Floats, high: Floats) -> Floats:
+    """Of the values from `low` to `high`. After the shift, a constant column gives exactly 0."""
+    totals, sums, squares = np.zeros(len(low)), np.zeros(len(low)), np.zeros(len(low))
+    for i in range(len(rows)):
+        for f in range(len(low)):
+            is_counted = (rows[i, f] >= low[f]) & (rows[i, f] <= high[f])
+            gap, weight = (rows[i, f] - shift[f], weights[i]) if is_counted else (0.0, 0.0)
+            totals[f] += weight
+            sums[f] += weight * gap
+            squares[f] += weight * gap * gap
+    totals = np.maximum(totals, 1e-300)
+    deviations: Floats = np.sqrt(np.maximum(squares / totals - (sums / totals) ** 2, 0.0))
+    return deviations
 
 
 def inverse(scale: Floats) -> Floats:

@@ -39,6 +39,7 @@ log = logging.getLogger(__name__)
 # Few enough to stay in the processor's cache.
 BATCH_RECORDS, BATCH_BYTES = 2000, 2**19
 COMMIT_INTERVAL_S = 0.1
+BACKLOG_COMMIT_INTERVAL_S = 0.5  # while input waits for longer than that anyway
 MAX_COMMIT_INTERVAL_S = 2.0
 CHECKPOINT_BYTES_PER_S = 4 * 2**20  # large models commit less often
 RETRY_DELAY_S = 1.0
@@ -95,13 +96,14 @@ class _Session:
         self._forget(owned=set())
         cleanup.callback(lambda: self._lead.forget_lookahead())
         self._views = self._memory.views()
-        self._has_restored, self._batch_records = False, BATCH_RECORDS
+        self._has_restored = self._has_backlog = False
+        self._batch_records = BATCH_RECORDS
 
     def step(self) -> None:
         """About one transaction's worth of work."""
-        deadline = time.monotonic() + self._commit_interval_s()
+        begun_at, interval_s = time.monotonic(), self._commit_interval_s()
         try:
-            while (time_left_s := deadline - time.monotonic()) > 0:
+            while (time_left_s := begun_at + interval_s - time.monotonic()) > 0:
                 messages = self._consumer.consume(self._batch_records, time_left_s)
                 if self._membership.take_change():
                     self._restore()
@@ -169,6 +171,11 @@ class _Session:
             offsets.lag(self._consumer, memory.model),
             self._state.checkpoint_time_s,
         )
+        if commit:  # its pace says how long the rest will take
+            commits_behind = sum(lag.values()) / max(commit.tally.messages, 1)
+            self._has_backlog = (
+                commits_behind * self._commit_interval_s() > BACKLOG_COMMIT_INTERVAL_S
+            )
         is_ready = self._membership.is_member
         self._service.report(
             Report(is_ready, *self._views, lag, checkpoint_time_s, commit, self._paused_by)
@@ -236,4 +243,5 @@ class _Session:
 
     def _commit_interval_s(self) -> float:
         needed_s = self._transactions.checkpoint_bytes / CHECKPOINT_BYTES_PER_S
-        return min(max(COMMIT_INTERVAL_S, needed_s), MAX_COMMIT_INTERVAL_S)
+        usual_s = BACKLOG_COMMIT_INTERVAL_S if self._has_backlog else COMMIT_INTERVAL_S
+        return min(max(usual_s, needed_s), MAX_COMMIT_INTERVAL_S)

@@ -90,6 +90,7 @@ class Transactions:
             batch, [each for each in result.rejected if each.rejection.reason not in SKIPS]
         )
         self._announce(result.events)
+        self._producer.poll(0)  # frees what has been delivered, while it is still in the cache
 
     def store_as_leader(self, name: str, part: object) -> None:
         # Carrying partition 0's offset is what fences a leader that has been replaced.

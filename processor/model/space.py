@@ -47,7 +47,9 @@ class Space:
         return cls(np.zeros_like(scale) if order == COSINE else centroids[0], scale, order)
 
     def inward(self, rows: Floats) -> Floats:
-        return np.clip((rows - self.origin) * inverse(self.scale), -MAX_MAGNITUDE, MAX_MAGNITUDE)
+        scaled = rows - self.origin
+        scaled *= inverse(self.scale)
+        return scaled.clip(-MAX_MAGNITUDE, MAX_MAGNITUDE, out=scaled)
 
     def outward(self, centres: Floats) -> Floats:
         return self.origin + centres * self.scale
