@@ -25,17 +25,19 @@ MAX_SETTLING_STEPS = 50
 TOLERANCE, ROUGH_TOLERANCE = 3e-4, 2e-3
 
 
-def lloyd(solution: Solution) -> Iterator[Solution]:
+def lloyd(solution: Solution, min_gain: float = 0.0) -> Iterator[Solution]:
     """Yield each step of Lloyd's iteration, until no centre moves."""
     while True:
-        yield (solution := solution.with_means())
+        yield (solution := solution.with_means(min_gain))
         if solution.is_mean.all():
             return
 
 
 def settle(solution: Solution, tolerance: float = TOLERANCE) -> Solution:
     """Run Lloyd's iteration while it is worth it."""
-    for step in islice(lloyd(solution), MAX_SETTLING_STEPS):
+    # Leaving the centres that hardly move makes a step far cheaper.
+    min_gain = tolerance * solution.cost / len(solution.centres) / 2
+    for step in islice(lloyd(solution, min_gain), MAX_SETTLING_STEPS):
         previous, solution = solution, step
         if solution.cost > previous.cost * (1 - tolerance):
             break

@@ -20,9 +20,10 @@ MIN_INTERVAL = 400  # a review costs as much as thousands of updates
 MIN_STRAIN_LIMIT = 30  # above chance
 MATURE_RECORDS = 4000  # before that those two are lower, as reviews are cheap
 MAX_USUAL_PAUSE, MAX_PAUSE = 1000, 200_000
+MIN_RECORDS_TO_STRAIN = 8  # for each cluster; with fewer, any new record looks costly
 MIN_PAUSE_AFTER_OPERATOR = 10_000
 
-STEADY_SHARE_CHANGE = 0.1
+STEADY_SHARE_CHANGE, MAX_CHANCE_CHANGE = 0.1, 0.2
 
 
 def plan(
@@ -34,6 +35,8 @@ def plan(
     interval = max(interval, int(maturity * MIN_INTERVAL), int(SHORTEST_INTERVAL * remembered))
     interval = max(1, min(interval, int(LONGEST_INTERVAL * remembered)))
     pause = max(pause, 1, min(int(SHORTEST_PAUSE * remembered), MAX_USUAL_PAUSE))
+    if remembered < MIN_RECORDS_TO_STRAIN * len(solution.centres):
+        pause = interval
     return Review(
         number=number,
         typical_cost=outliers.typical_cost(solution),
@@ -68,4 +71,5 @@ def is_steady(remembered: Floats, recent: Floats) -> bool:
     if not recent.any():
         return False
     change = np.abs(recent / recent.sum() - remembered / remembered.sum()).sum() / 2
-    return bool(change < STEADY_SHARE_CHANGE)
+    by_chance = np.sqrt(len(recent) / (2 * np.pi * recent.sum()))
+    return bool(change < STEADY_SHARE_CHANGE + min(by_chance, MAX_CHANCE_CHANGE))

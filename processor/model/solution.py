@@ -6,7 +6,7 @@ import numpy as np
 
 from processor.arrays import Bools, Floats, Ints
 from processor.compiled import kernel
-from processor.model.distance import project
+from processor.model.distance import measure, project
 from processor.model.nearest import NONE
 from processor.model.points import Points
 
@@ -18,7 +18,7 @@ class Solution:
     labels: Ints  # (n,)
     costs: Floats  # (n,)
     floors: Floats  # (n,) no other centre costs less
-    is_mean: Bools  # (k,) whether a centre is known to be the mean of its points
+    is_mean: Bools  # (k,) whether a centre is known to be the mean of its points, or near enough
     cost: float = field(init=False)
 
     def __post_init__(self) -> None:
@@ -70,12 +70,14 @@ class Solution:
         is_moved = np.zeros(len(kept), bool)
         return self._follow(self.centres[kept], is_moved, self.is_mean[kept], places[self.labels])
 
-    def with_means(self) -> "Solution":
-        """One step of Lloyd's iteration."""
+    def with_means(self, min_gain: float = 0.0) -> "Solution":
+        """One step of Lloyd's iteration. A centre stays if moving would gain no more than that."""
         points, is_moved = self.points, ~self.is_mean
-        means = _means(points.rows, points.weights, self.labels, self.centres, is_moved)
+        means, weights = _means(points.rows, points.weights, self.labels, self.centres, is_moved)
         if points.order != 2:
             means[is_moved] = project(means[is_moved], points.order)
+        if min_gain:
+            _undo_small_moves(means, self.centres, min_gain / weights, points.order, is_moved)
         return self._follow(means, is_moved, np.ones_like(is_moved), self.labels)
 
     def _follow(self, centres: Floats, is_moved: Bools, is_mean: Bools, old: Ints) -> "Solution":
@@ -131,16 +133,31 @@ def _note_changes(old: Ints, new: Ints, is_mean: Bools) -> None:
 
 
 @kernel
-def _means(rows: Floats, weights: Floats, labels: Ints, centres: Floats, is_due: Bools) -> Floats:
-    """Where a cluster has no value for a feature, its centre stays."""
+def _means(
+    rows: Floats, weights: Floats, labels: Ints, centres: Floats, is_due: Bools
+) -> tuple[Floats, Floats]:
+    """And the clusters' weights. Where one has no value for a feature, its centre stays."""
     # Summing differences leaves a centre exactly on its rows when they are all equal.
     shifts, totals = np.zeros_like(centres), np.zeros_like(centres)
+    sizes = np.full(len(centres), 1e-100)
     for i in range(len(rows)):
         j, weight = labels[i], weights[i]
         if is_due[j]:
+            sizes[j] += weight
             for f in range(rows.shape[1]):
                 gap = rows[i, f] - centres[j, f]
                 shifts[j, f] += weight * gap if gap == gap else 0.0
                 totals[j, f] += weight if gap == gap else 0.0
-    means: Floats = centres + shifts / np.maximum(totals, 1e-300)
-    return means
+    return centres + shifts / np.maximum(totals, 1e-300), sizes
+
+
+@kernel
+def _undo_small_moves(
+    means: Floats, centres: Floats, limits: Floats, order: float, is_moved: Bools
+) -> None:
+    ones = np.ones(means.shape[1])
+    for j in range(len(means)):
+        if is_moved[j] and measure(means[j], centres[j], ones, order) <= limits[j]:
+            is_moved[j] = False
+            for f in range(len(ones)):
+                means[j, f] = centres[j, f]
