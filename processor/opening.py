@@ -15,6 +15,7 @@ from processor.features.layout import Layout, TimeField
 from processor.formats import event_time
 from processor.formats.decoder import Decoder
 from processor.formats.earliest import Earliest, Message, as_batch
+from processor.formats.json_scan import read_token
 from processor.formats.records import Batch, Records, Rejection
 from processor.formats.screening import Hopeful, screen
 from processor.model.ids import Event
@@ -127,12 +128,11 @@ class Opening:
     def _examples(self, messages: list[Message], format_name: str) -> list[Example]:
         examples, values = [], 0
         for verdict in screen(as_batch(messages), self._decoder, Layout(format=format_name)):
-            if isinstance(verdict, Hopeful) and verdict.example:
+            if isinstance(verdict, Hopeful) and verdict.text:
                 message = messages[verdict.position]
-                examples.append(
-                    replace(verdict.example, partition=message.partition, key=message.key)
-                )
-                if (values := values + len(verdict.example.values)) > MAX_VALUES_SURVEYED:
+                example = Example.of(read_token(verdict.text), self._recipe)
+                examples.append(replace(example, partition=message.partition, key=message.key))
+                if (values := values + len(example.values)) > MAX_VALUES_SURVEYED:
                     break
         if not examples:
             raise TooEarlyError(

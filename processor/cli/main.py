@@ -1,5 +1,7 @@
 """The command line. A command's module is imported only to run it, so that --help is quick."""
 
+import atexit
+import gc
 import os
 import sys
 from argparse import ArgumentParser
@@ -62,8 +64,6 @@ def build_parser() -> ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
-    # Our matrix products are small, and between them more threads would spin on the other cores.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # An error in the settings is logged too, so the format cannot wait for them.
     log_format = getattr(arguments, "log_format", os.environ.get(variable("log_format")))
     log = Log(arguments.command == "run", log_format)
@@ -72,6 +72,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         log.configure(chosen.log_format, chosen.secret_values())
         if argv is None:  # the process is ours
             log.capture_the_rest()
+            _tune_process()
         import_module(f"processor.cli.{arguments.command}").main(chosen, arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # as in `| head`; Python would flush again on its way out
@@ -83,3 +84,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def _tune_process() -> None:
+    # Our matrix products are small, and between them more threads would spin on the other cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Batches are short-lived and hold no cycles; by default each would set off collections.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # spares a last search through all of Numba's objects

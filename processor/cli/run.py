@@ -1,6 +1,5 @@
 """streammeans run"""
 
-import gc
 import logging
 import socket
 from argparse import Namespace
@@ -28,8 +27,6 @@ def main(settings: ServiceSettings, _: Namespace) -> None:
         if page:
             page.observe(report)
 
-    # Batches are short-lived and hold no cycles; by default each would set off collections.
-    gc.set_threshold(100_000)
     with (
         serving(metrics, settings.http_host, settings.http_port, page) as port,
         errors.explained(settings.brokers, settings.group),

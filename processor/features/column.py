@@ -23,7 +23,7 @@ SHORT_BASE64 = re.compile(r"([\w+/]{4})?[\w+/]{2}[\w+/=]{2}", re.A)
 class Column:
     def __init__(self, path: Path, examples: Sequence[Example]) -> None:
         self.path = path
-        self.values = [example.values.get(path) for example in examples]  # None where absent
+        self.values: list[Any] = [each.values.get(path) for each in examples]  # None where absent
         self.given: list[Any] = [value for value in self.values if value is not None]
         self.texts: list[str] = [value for value in self.given if isinstance(value, str) and value]
 
@@ -53,7 +53,8 @@ class Column:
 
     @cached_property
     def _readings(self) -> list[float | None]:
-        if all(type(value) is float for value in self.values):
+        kinds = set(map(type, self.values))
+        if kinds <= {float, int} and (int not in kinds or max(map(abs, self.values)) < 1e300):
             return self.values
         comma, base64 = self.has_decimal_commas, self.is_base64
         return [number_of(value, comma, base64) for value in self.values]

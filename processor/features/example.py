@@ -1,7 +1,7 @@
 """One record as the choice of features sees it: its values by path."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -63,17 +63,24 @@ def _flatten(
     if vector := _as_vector(value, path):
         values[path] = vector
     elif isinstance(value, list | dict) and not (path and is_scaled_decimal(value)):
-        members: Iterable[tuple[str | int, Any]]
-        members = value.items() if isinstance(value, dict) else enumerate(value[: 2 * MAX_FEATURES])
-        for step, member in members:
-            if (left := room - len(str(step)) - 1) < 0 or len(values) > 2 * MAX_FEATURES:
+        steps = tuple(value) if isinstance(value, dict) else range(len(value))
+        places = _places(path, steps[: 2 * MAX_FEATURES], room)
+        members = value.values() if isinstance(value, dict) else value
+        for (place, left), member in zip(places, members, strict=False):
+            if left < 0 or len(values) > 2 * MAX_FEATURES:
                 continue
             if type(member) in _NUMERIC:
-                values[*path, step] = member
+                values[place] = member
             else:
-                _flatten(member, (*path, step), values, left)
+                _flatten(member, place, values, left)
     else:
         values[path] = value
+
+
+@lru_cache(maxsize=16)
+def _places(path: Path, steps: Sequence[str | int], room: int) -> list[tuple[Path, int]]:
+    """The members' paths, and the room that each leaves. Records share them, which saves memory."""
+    return [((*path, step), room - len(str(step)) - 1) for step in steps]
 
 
 def _as_vector(value: Any, path: Path) -> Vector | None:

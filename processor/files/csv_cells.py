@@ -4,7 +4,14 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
+from processor.arrays import Bools, Bytes
+from processor.compiled import kernel
+from processor.formats.json_number import read_number
+from processor.strings import put
+
+MAX_NUMBER_BYTES = 400
 NULLS = {"", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "null", "NULL", "None"}
 NULLS |= {"inf", "-inf", "Inf", "-Inf", "Infinity", "-Infinity"}  # as from Parquet and .npy
 NUMBER = "[-+\u2212]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][-+]?[0-9]+)?"
@@ -18,8 +25,10 @@ def json_literals(cells: pa.Array, decimal_mark: str) -> tuple[pa.Array, list[in
     """Also returns the positions of cells that are surely numbers, but not surely which."""
     cells = pc.ascii_trim_whitespace(cells)
     # Most numbers are JSON as they stand, which is exact and saves printing them.
-    is_odd = pc.invert(are(cells, rf"-?(0|[1-9]\d*)([{decimal_mark}]\d+)?([eE][-+]?\d+)?"))
     literals = cells if decimal_mark == "." else pc.replace_substring(cells, ",", ".")
+    is_odd = _are_not_json_numbers(literals)
+    if decimal_mark != ".":
+        is_odd = pc.or_(is_odd, pc.match_substring(cells, "."))
     if not is_odd.true_count:
         return literals, []
     odd = pc.utf8_trim_whitespace(cells.filter(is_odd)).dictionary_encode()
@@ -28,6 +37,24 @@ def json_literals(cells: pa.Array, decimal_mark: str) -> tuple[pa.Array, list[in
     fixed = _odd_literals(odd.dictionary, pc.and_not(are(odd.dictionary, NUMBER), is_unclear))
     unclear = pc.indices_nonzero(is_odd).filter(is_unclear.take(odd.indices))
     return pc.replace_with_mask(literals, is_odd, fixed.take(odd.indices)), unclear.to_pylist()
+
+
+def _are_not_json_numbers(cells: pa.Array) -> pa.Array:
+    _, offsets, text = cells.buffers()
+    ends = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
+    bits = np.packbits(_scan(np.frombuffer(text or b"", np.uint8), ends), bitorder="little")
+    return pa.Array.from_buffers(pa.bool_(), len(cells), [None, pa.py_buffer(bits)])
+
+
+@kernel
+def _scan(text: Bytes, ends: NDArray[np.int32]) -> Bools:
+    is_odd, cell = np.ones(len(ends) - 1, np.bool_), np.zeros(MAX_NUMBER_BYTES + 1, np.uint8)
+    for i in range(len(is_odd)):
+        length = ends[i + 1] - ends[i]
+        if length <= MAX_NUMBER_BYTES:
+            cell[put(cell, 0, text, ends[i], ends[i + 1])] = 0
+            is_odd[i] = read_number(cell, 0)[0] != length
+    return is_odd
 
 
 def _odd_literals(cells: pa.Array, is_number: pa.Array) -> pa.Array:

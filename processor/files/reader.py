@@ -5,6 +5,7 @@ import re
 import sys
 import zlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from processor.errors import UserError
@@ -15,7 +16,7 @@ from processor.files.source import Source
 from processor.files.text import text_chunks
 from processor.formats.records import Batch
 
-BATCH_RECORDS = 1000
+BATCH_RECORDS = 2000
 NPY = b"\x93NUMPY"
 PARQUET = re.compile(rb"PAR1[^\t\n\r -~]")  # PAR1 alone could be a column's name
 EXTRA = {"duckdb", "pyarrow"}
@@ -33,9 +34,11 @@ def read_batches(path: Path, *, progress: bool = True) -> Iterator[Batch]:
         with (
             open(sys.stdin.fileno() if is_stdin else path, "rb", closefd=not is_stdin) as file,
             progress_bar(file, is_wanted=progress) as report,
+            ThreadPoolExecutor(1) as thread,
         ):
             offset = 0
-            for chunk in _chunks(Source(file, None if is_stdin else path)):
+            chunks = _chunks(Source(file, None if is_stdin else path))
+            for chunk in _read_ahead(chunks, thread) if file.seekable() else chunks:
                 yield from _batches(chunk, offset)
                 offset += len(chunk.values)
                 report(offset, chunk.share_done)
@@ -66,6 +69,14 @@ def _chunks(source: Source) -> Iterator[Chunk]:
             yield from parquet_chunks(path)
     else:
         yield from text_chunks(source.stream)
+
+
+def _read_ahead(chunks: Iterator[Chunk], thread: ThreadPoolExecutor) -> Iterator[Chunk]:
+    """Read each while the last is in use. Not for a pipe, whose read Ctrl-C could not end."""
+    coming = thread.submit(next, chunks, None)
+    while chunk := coming.result():
+        coming = thread.submit(next, chunks, None)
+        yield chunk
 
 
 def _batches(chunk: Chunk, offset: int) -> Iterator[Batch]:

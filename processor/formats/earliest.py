@@ -2,6 +2,7 @@
 
 from collections import Counter
 from heapq import heappop, heappush
+from operator import attrgetter
 from typing import NamedTuple
 
 from processor.formats.records import Batch, Headers
@@ -47,5 +48,7 @@ class Earliest:
 
 
 def as_batch(messages: list[Message]) -> Batch:
-    _, _, values, keys, headers, _, _ = zip(*messages, strict=True)
-    return Batch(0, range(len(messages)), list(values), keys=keys, headers=headers)
+    values, keys, headers = (
+        list(map(attrgetter(name), messages)) for name in ("value", "key", "headers")
+    )
+    return Batch(0, range(len(messages)), values, keys=keys, headers=headers)

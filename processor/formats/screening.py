@@ -16,7 +16,7 @@ _NO_FEATURES = Layout()
 class Hopeful(NamedTuple):
     position: int  # of its message in the batch
     size: int  # as JSON, in bytes
-    example: Example | None  # None if it would take a registry to tell
+    text: bytes | None  # None if it would take a registry to tell
 
 
 def screen(
@@ -28,12 +28,14 @@ def screen(
         is_hopeful = each.rejection is NEEDS_REGISTRY
         yield Hopeful(each.position, len(each.source), None) if is_hopeful else each
     places = zip(records.positions.tolist(), records.indexes.tolist(), strict=True)
-    for (position, index), source, text in zip(places, records.sources, records.texts, strict=True):
-        example = Example.of(read_token(text), decoder.wishes)
-        if rejection := _objection(example, decoder.wishes):
+    hopeful_fields: set[int] = set()  # one record speaks for all that have the same fields
+    columns = zip(places, records.sources, records.texts, records.extras.tolist(), strict=True)
+    for (position, index), source, text, fields in columns:
+        if fields not in hopeful_fields and (rejection := _objection(text, decoder.wishes)):
             yield Rejected(position, index, source, rejection)
         else:
-            yield Hopeful(position, len(text), example)
+            hopeful_fields.add(fields)
+            yield Hopeful(position, len(text), text)
 
 
 def hopeless(batch: Batch, decoder: Decoder) -> list[Rejected]:
@@ -46,8 +48,8 @@ def hopeless(batch: Batch, decoder: Decoder) -> list[Rejected]:
     return sorted(rejected)
 
 
-def _objection(example: Example, wishes: Wishes) -> Rejection | None:
-    if not (width := example.width):
+def _objection(text: bytes, wishes: Wishes) -> Rejection | None:
+    if not (width := Example.of(read_token(text), wishes).width):
         wanted = f"none of {list(wishes.features[:5])}" if wishes.features else "no reading"
         return Rejection(Reason.TOO_FEW_FEATURES, f"it has {wanted}")
     if width > MAX_FEATURES and not wishes.features:
