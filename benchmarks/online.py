@@ -19,7 +19,7 @@ WARM_UP_K = 16  # enough to load the kernels
 # Features, k and rows.
 NARROW = ((2, 8, 2_000_000), (8, 16, 2_000_000), (16, 32, 1_000_000), (32, 32, 1_000_000))
 WIDE = ((128, 256, 200_000), (384, 256, 100_000), (1536, 256, 30_000))
-SINGLE = ((4, 8, 50_000), (16, 32, 50_000))
+SINGLE = ((4, 8, 500_000), (16, 32, 100_000))  # a few seconds for River
 
 
 def in_batches(rows):
@@ -103,6 +103,7 @@ def stream(contender, path, k, seed):
         for calls in batches:
             for each in calls:
                 learn(each)
+            learner.centres()  # ours holds single vectors back until it is asked
             marks_s.append(time.perf_counter())
             if marks_s[-1] - marks_s[0] > LIMIT_S:
                 break
@@ -113,6 +114,7 @@ def stream(contender, path, k, seed):
         "value": done * BATCH / sample["value"],
         "cpu_s": sample["cpu_s"] * len(batches) / done,
         "second half, rows/s": (done - done // 2) * BATCH / (marks_s[-1] - marks_s[done // 2]),
+        "median batch, rows/s": BATCH / np.median(np.diff(marks_s)),
         "held-out cost": data.mean_cost(held_out, learner.centres()),
     }
 

@@ -71,7 +71,7 @@ class Pipeline:
         start = first_message = 0
         while start < len(records):
             learned = self._learn(batch, records, start)
-            span = slice(start, start + len(learned.ids))
+            span = slice(start, start + len(learned.labels))
             positions, is_last = records.positions[span], span.stop == len(records)
             next_message = len(batch.values) if is_last else int(records.positions[span.stop])
             if self._monitor.is_on:
@@ -102,7 +102,7 @@ class Pipeline:
         while start < stop:
             time_s = partial(self._time_s, batch, records, start)
             steps.append(self._model.learn(batch.partition, records.rows[start:stop], time_s))
-            start += len(steps[-1].ids)
+            start += len(steps[-1].labels)
             stop = int(records.positions.searchsorted(records.positions[start - 1], "right"))
         return Assignments.joined(steps)
 

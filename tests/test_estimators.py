@@ -119,3 +119,22 @@ def test_fit_does_not_take_a_column_for_one_row():
 def test_cosine_does_not_count_missing_values_against_a_row():
     model = KMeans(1, distance="cosine").fit(np.ones((5, 4)))
     assert model.cost([1, 1, np.nan, np.nan]) == pytest.approx(0)
+
+
+def test_vectors_that_wait_give_the_outcome_of_vectors_learned_at_once():
+    rows = blobs(2500)[0]
+    rows[1500, 0] = np.inf
+    waiting, asked = OnlineKMeans(4, random_state=0), OnlineKMeans(4, random_state=0)
+    reused = np.empty(3)
+    for row in rows:
+        reused[:] = row
+        waiting.partial_fit(reused)
+        asked.partial_fit(row[None])
+
+    waiting = pickle.loads(pickle.dumps(waiting))
+
+    for name in ("labels_", "inertia_", "cluster_ids_", "cluster_centers_"):
+        assert np.array_equal(getattr(waiting, name), getattr(asked, name))
+    assert (
+        waiting.partial_fit(rows[0]).predict(rows[:9]).tolist() == asked.predict(rows[:9]).tolist()
+    )

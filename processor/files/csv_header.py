@@ -75,7 +75,8 @@ def read_header(lines: Lines) -> Header:
         or (not row.values and {cell for at, cell in enumerate(row.cells) if at in numeric} - NULLS)
     )
     is_total_a_category = any(re.match(TOTALS, row.text) for row in data[:-3])
-    not_data = [f"[{FILLER}]*$".encode(), *labels, *([] if is_total_a_category else [TOTALS])]
+    wordy = [f"[{FILLER}]*$".encode(), *([] if is_total_a_category else [TOTALS])]
+    not_data = [rb"(?![-\d])(?:%b)" % b"|".join(wordy), *labels]  # most rows fail at once
     is_array = not top and len(numeric) == len(names)
     return Header(
         separator, mark, length, names, numeric, is_array, re.compile(b"|".join(not_data))

@@ -1,5 +1,6 @@
 """Batch k-means on a whole table."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
@@ -20,7 +21,7 @@ Start = Literal["search", "k-means++", "random"]
 # A search learns nothing more from further rows; only the last Lloyd steps see them.
 SEARCH_ROWS = 32_768
 CURVE_ROWS = 8192
-RESTARTS = 3
+RESTARTS, SAME_COST = 3, 1e-4
 
 
 def iterations(
@@ -38,11 +39,23 @@ def iterations(
         raise ValueError("the start is search, k-means++ or random")
     else:
         some = _at_most(max(SEARCH_ROWS, 128 * k), points, random)
-        starts = (batch.settle(batch.seed(some, k, random)) for _ in range(RESTARTS))
-        best = min((batch.improve(each, random) for each in starts), key=lambda found: found.cost)
+        best = _search(some, k, random)
         solution = batch.grow(Solution.of(points, best.centres), k, random)
     yield solution
     yield from islice(batch.lloyd(solution), max_iterations)
+
+
+def _search(points: Points, k: int, random: Generator) -> Solution:
+    """The best of a few improved starts. It ends early when a second start finds the same."""
+    best = batch.improve(batch.settle(batch.seed(points, k, random)), random)
+    for _ in range(RESTARTS - 1):
+        found = batch.settle(batch.seed(points, k, random))
+        if not math.isclose(found.cost, best.cost, rel_tol=SAME_COST):
+            found = batch.improve(found, random)
+        if math.isclose(found.cost, best.cost, rel_tol=SAME_COST):
+            break
+        best = min(best, found, key=lambda solution: solution.cost)
+    return best
 
 
 def elbow(

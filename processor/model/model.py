@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,28 +22,36 @@ from processor.model.shard import Shard
 from processor.model.space import Space
 
 
-@dataclass(frozen=True)
-class Assignments:
+class Assignments(NamedTuple):
     """The arrays have an entry for each row that was learned."""
 
     generation: Generation
-    ids: Ints
-    distances: Floats  # in scaled units, before the centroid moved
-    outliers: Bools
-    cost: float
+    labels: Ints  # places among the generation's clusters
+    costs: Floats  # in scaled units, before the centroid moved
 
     @classmethod
     def joined(cls, steps: list["Assignments"]) -> "Assignments":
         """Of consecutive steps in one generation."""
         if len(steps) == 1:
             return steps[0]
-        ids_, distances, outliers = zip(
-            *((s.ids, s.distances, s.outliers) for s in steps), strict=True
-        )
-        cost = sum(step.cost for step in steps)
-        return cls(
-            steps[0].generation, np.hstack(ids_), np.hstack(distances), np.hstack(outliers), cost
-        )
+        _, labels, costs = zip(*steps, strict=True)
+        return cls(steps[0].generation, np.concatenate(labels), np.concatenate(costs))
+
+    @property
+    def ids(self) -> Ints:
+        return self.generation.ids[self.labels]
+
+    @property
+    def distances(self) -> Floats:
+        return to_distances(self.costs, self.generation.recipe.order)
+
+    @property
+    def outliers(self) -> Bools:
+        return self.costs > self.generation.review.fences[self.labels]
+
+    @property
+    def cost(self) -> float:
+        return float(self.costs.sum())
 
 
 @dataclass(frozen=True)
@@ -171,16 +180,13 @@ class Model:
         if len(labels) < count:
             clock, _ = self._run_clock(len(labels), time_s)
 
-        assigned = generation.ids[labels]
-        shard.count(assigned, costs)
+        shard.count(generation.ids, labels, costs)
         shard.catch_up(generation, clock)
         self.records += len(labels)
         has_ticked, self.clock = clock.age > self.clock.age, clock
         if has_ticked:
             self._add_up()
-        is_outlier = costs > generation.review.fences[labels]
-        distances = to_distances(costs, self.order)
-        return Assignments(generation, assigned, distances, is_outlier, float(costs.sum()))
+        return Assignments(generation, labels, costs)
 
     @property
     def is_review_due(self) -> bool:

@@ -97,7 +97,7 @@ class Sample:
         if first is None:
             self._trim()
         elif len(self._pieces) > MAX_LOOSE_PIECES:
-            self._join_loose_pieces()
+            self._pieces[1:] = [Piece(self.lineage, self._threshold, *_joined(self._pieces[1:]))]
         rows, tags = [], []
         for piece in self._pieces:
             chosen = piece.tags["partition"] == partition
@@ -107,13 +107,8 @@ class Sample:
             tags.append(piece.tags[chosen])
         return Piece(self.lineage, self._threshold, np.concatenate(rows), np.concatenate(tags))
 
-    def _join_loose_pieces(self) -> None:
-        rows = np.concatenate([piece.rows for piece in self._pieces[1:]])
-        tags = np.concatenate([piece.tags for piece in self._pieces[1:]])
-        self._pieces[1:] = [Piece(self.lineage, self._threshold, rows, tags)]
-
     def _trim(self) -> Piece:
-        tags = np.concatenate([piece.tags for piece in self._pieces])
+        rows, tags = _joined(self._pieces)
         order = np.lexsort((tags["number"], tags["partition"]))
         partitions, numbers = tags["partition"][order], tags["number"][order]
         is_new = np.ones(len(order), bool)
@@ -125,10 +120,15 @@ class Sample:
                 self._threshold, float(np.partition(priorities, surplus - 1)[surplus - 1])
             )
         order = order[priorities > self._threshold]
-        rows = np.concatenate([piece.rows for piece in self._pieces])
         self._pieces = [Piece(self.lineage, self._threshold, rows[order], tags[order])]
         self._untrimmed = 0
         return self._pieces[0]
+
+
+def _joined(pieces: list[Piece]) -> tuple[Floats, NDArray[np.void]]:
+    # NumPy would compare the fields of each array of tags with the others'.
+    tags = np.frombuffer(bytearray().join(piece.tags.tobytes() for piece in pieces), TAG)
+    return np.concatenate([piece.rows for piece in pieces]), tags
 
 
 @kernel

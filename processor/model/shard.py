@@ -51,13 +51,13 @@ class Shard:
         decayed: Floats = self.totals * 2.0 ** (self.clock.age - age)
         return decayed
 
-    def count(self, ids: Ints, costs: Floats) -> None:
-        self.records += len(ids)
-        _add(self.counts, self.costs, ids, costs)
+    def count(self, ids: Ints, labels: Ints, costs: Floats) -> None:
+        self.records += len(labels)
+        _add(self.counts, self.costs, ids, labels, costs)
 
 
 @kernel
-def _add(counts: Ints, totals: Floats, ids: Ints, costs: Floats) -> None:
-    for i in range(len(ids)):
-        counts[ids[i]] += 1
-        totals[ids[i]] += costs[i]
+def _add(counts: Ints, totals: Floats, ids: Ints, labels: Ints, costs: Floats) -> None:
+    for i in range(len(labels)):
+        counts[ids[labels[i]]] += 1
+        totals[ids[labels[i]]] += costs[i]
