@@ -61,14 +61,15 @@ def _add_terms(row: Floats, centre: Floats, factors: Floats, order: float) -> tu
 @inlined
 def _minkowski(row: Floats, centre: Floats, factors: Floats, order: float) -> tuple[float, int]:
     # Dividing by the largest gap keeps high orders from overflowing.
-    largest, total, present = 0.0, 0.0, 0
+    largest, total, present, whole = 0.0, 0.0, 0, int(min(order, 64))
     for f in range(len(row)):
         gap = abs(row[f] - centre[f]) * factors[f]
         largest = gap if gap > largest else largest
         present += gap == gap
     for f in range(len(row) if order < np.inf else 0):
         gap = abs(row[f] - centre[f]) * factors[f]
-        total += (gap / largest) ** order if gap > 0 else 0.0
+        if gap > 0:  # a whole power is several times as quick
+            total += (gap / largest) ** whole if whole == order else (gap / largest) ** order
     return float(largest * total ** (1 / order)), present
 
 
