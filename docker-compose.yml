@@ -18,6 +18,7 @@ x-streammeans: &streammeans
     STREAMMEANS_BROKERS: kafka:19092
     STREAMMEANS_INPUT_TOPIC: pumps
     STREAMMEANS_DEVICE_FIELD: pump
+    STREAMMEANS_PAGE: "on"
     # Both are short, so that there is something to see within minutes.
     STREAMMEANS_BASELINE: 40000records
     STREAMMEANS_HALF_LIFE: 20000records

@@ -14,7 +14,7 @@ RUN python -m venv /opt/tools \
         /opt/streammeans/lib/*/site-packages/plotly/labextension \
         /opt/streammeans/lib/*/site-packages/numba/tests
 
-COPY pyproject.toml README.md ./
+COPY pyproject.toml README.md LICENSE ./
 COPY processor processor
 COPY deploy/precompile.py deploy/rehearsal.py deploy/
 RUN /opt/tools/bin/hatchling build --target wheel \
@@ -23,7 +23,8 @@ RUN /opt/tools/bin/hatchling build --target wheel \
 
 FROM python:3.13-slim-trixie
 COPY --from=build /opt/streammeans /opt/streammeans
-ENV PATH=/opt/streammeans/bin:$PATH STREAMMEANS_HTTP_HOST=0.0.0.0 STREAMMEANS_HTTP_PORT=8000
+ENV PATH=/opt/streammeans/bin:$PATH STREAMMEANS_HTTP_HOST=0.0.0.0 STREAMMEANS_HTTP_PORT=8000 \
+    STREAMMEANS_PAGE=off
 USER 65532:65532
 EXPOSE 8000
 HEALTHCHECK --interval=30s --timeout=10s --start-period=30s CMD ["python", "-c", "import http.client, os; server = http.client.HTTPConnection('127.0.0.1', int(os.environ['STREAMMEANS_HTTP_PORT'])); server.request('GET', '/healthz'); raise SystemExit(server.getresponse().status != 200)"]

@@ -54,7 +54,10 @@ def _chunks(file: pq.ParquetFile) -> Iterator[Chunk]:
 
 
 def _plain(column: pa.Array, kind: pa.DataType) -> Any:
-    if column.type in (pa.float32(), pa.float64(), pa.int32(), pa.int64()) and not column.null_count:
+    if (
+        column.type in (pa.float32(), pa.float64(), pa.int32(), pa.int64())
+        and not column.null_count
+    ):
         return np.from_dlpack(column).tolist()  # several times as quick
     return (column if column.type == kind else column.cast(kind)).to_pylist(
         maps_as_pydicts="strict"

@@ -24,6 +24,7 @@ from processor.kafka.lookahead import Lookahead
 from processor.kafka.membership import InterruptedWorkError, Membership
 from processor.kafka.memory import Memory
 from processor.kafka.messages import split_ends, unpack
+from processor.kafka.pace import MAX_INTERVAL_S, Pace
 from processor.kafka.patience import Patience
 from processor.kafka.state_topic import StateTopic
 from processor.kafka.topics import Topics
@@ -36,12 +37,7 @@ from processor.state import checkpoint
 
 log = logging.getLogger(__name__)
 
-# Few enough to stay in the processor's cache.
-BATCH_RECORDS, BATCH_BYTES = 2000, 2**19
-COMMIT_INTERVAL_S = 0.1
-BACKLOG_COMMIT_INTERVAL_S = 0.5  # while input waits for longer than that anyway
-MAX_COMMIT_INTERVAL_S = 2.0
-CHECKPOINT_BYTES_PER_S = 4 * 2**20  # large models commit less often
+WAIT_FOR_LEADER_S = 0.1
 RETRY_DELAY_S = 1.0
 TOPIC_CHECK_INTERVAL_S = 5.0
 
@@ -96,45 +92,30 @@ class _Session:
         self._forget(owned=set())
         cleanup.callback(lambda: self._lead.forget_lookahead())
         self._views = self._memory.views()
-        self._has_restored = self._has_backlog = False
-        self._batch_records = BATCH_RECORDS
+        self._pace, self._has_restored = Pace(), False
 
     def step(self) -> None:
         """About one transaction's worth of work."""
-        begun_at, interval_s = time.monotonic(), self._commit_interval_s()
+        deadline = time.monotonic() + self._pace.interval_s
         try:
-            while (time_left_s := begun_at + interval_s - time.monotonic()) > 0:
-                messages = self._consumer.consume(self._batch_records, time_left_s)
+            while (time_left_s := deadline - time.monotonic()) > 0:
+                messages = self._consumer.consume(self._pace.batch_records, time_left_s)
                 if self._membership.take_change():
                     self._restore()
                     break
                 records, _ = split_ends(messages)
-                if records:
-                    size = 1 + len(records[0]) + len(records[-1])
-                    self._batch_records = min(BATCH_RECORDS, 100 + 2 * BATCH_BYTES // size)
+                self._pace.note_batch(records)
                 if self._has_restored:
                     self._steer(is_busy=bool(records))
                 if not all(map(self._process, unpack(records))):
                     offsets.rewind(self._consumer, self._memory.model)
-                    time.sleep(COMMIT_INTERVAL_S)
+                    time.sleep(WAIT_FOR_LEADER_S)
                 self._transactions.publish_drift(self._memory.monitor.tend(self._memory.owned))
         except UnavailableError as cause:
             self._pause(str(cause))
         self._commit()
         if time.monotonic() - self._checked_at > TOPIC_CHECK_INTERVAL_S:
             self._check_topics()
-
-    def _steer(self, is_busy: bool) -> None:
-        memory, model = self._memory, self._memory.model
-        self._lead.obey()  # first, as a reset frees the settings
-        lineage = model.generation.lineage if model.generation else 0
-        if not memory.request and lineage != self._checked_lineage:
-            group.check_can_join(
-                model, set(memory.owned), self._admin, self._service.settings.group
-            )
-            self._checked_lineage = lineage
-        self._lead.warm_up(is_busy)
-        self._lead.review()
 
     def _process(self, batch: Batch) -> bool:
         """False if some of it has to wait for the leader."""
@@ -148,7 +129,7 @@ class _Session:
             self._count_lost(batch, first, shard.next_offset)
             first = shard.next_offset
             self._lead.review()
-            if self._transactions.open_for_s > MAX_COMMIT_INTERVAL_S:  # many records a message
+            if self._transactions.open_for_s > MAX_INTERVAL_S:  # many records a message
                 self._commit()
         return shard.next_offset > batch.offsets[-1]
 
@@ -167,19 +148,25 @@ class _Session:
             memory.adopt(news)
         if news or commit:
             self._views = memory.views()
-        lag, checkpoint_time_s = (
-            offsets.lag(self._consumer, memory.model),
-            self._state.checkpoint_time_s,
-        )
-        if commit:  # its pace says how long the rest will take
-            commits_behind = sum(lag.values()) / max(commit.tally.messages, 1)
-            self._has_backlog = (
-                commits_behind * self._commit_interval_s() > BACKLOG_COMMIT_INTERVAL_S
+        lag = offsets.lag(self._consumer, memory.model)
+        if commit:
+            size = self._transactions.checkpoint_bytes
+            self._pace.note_commit(commit.tally.messages, sum(lag.values()), size)
+        is_ready, stored_at_s = self._membership.is_member, self._state.checkpoint_time_s
+        report = Report(is_ready, *self._views, lag, stored_at_s, commit, self._paused_by)
+        self._service.report(report)
+
+    def _steer(self, is_busy: bool) -> None:
+        memory, model = self._memory, self._memory.model
+        self._lead.obey()  # first, as a reset frees the settings
+        lineage = model.generation.lineage if model.generation else 0
+        if not memory.request and lineage != self._checked_lineage:
+            group.check_can_join(
+                model, set(memory.owned), self._admin, self._service.settings.group
             )
-        is_ready = self._membership.is_member
-        self._service.report(
-            Report(is_ready, *self._views, lag, checkpoint_time_s, commit, self._paused_by)
-        )
+            self._checked_lineage = lineage
+        self._lead.warm_up(is_busy)
+        self._lead.review()
 
     def _forget(self, owned: set[int]) -> None:
         service, settings = self._service, self._service.settings
@@ -224,7 +211,7 @@ class _Session:
                 memory.origin = origin.find(start_at, topic, self._admin, self._consumer)
                 self._transactions.store_as_leader(checkpoint.ORIGIN, memory.origin)
             else:
-                time.sleep(COMMIT_INTERVAL_S)
+                time.sleep(WAIT_FOR_LEADER_S)
                 self._membership.attend()
                 memory.adopt(self._state.restore(self._admin, self._membership.attend))
 
@@ -240,8 +227,3 @@ class _Session:
     def _check_topics(self) -> None:
         self._service.topics.check_unchanged(self._admin)
         self._checked_at = time.monotonic()
-
-    def _commit_interval_s(self) -> float:
-        needed_s = self._transactions.checkpoint_bytes / CHECKPOINT_BYTES_PER_S
-        usual_s = BACKLOG_COMMIT_INTERVAL_S if self._has_backlog else COMMIT_INTERVAL_S
-        return min(max(usual_s, needed_s), MAX_COMMIT_INTERVAL_S)

@@ -36,8 +36,8 @@ class _Handler(WSGIRequestHandler):
 
 
 class _App:
-    def __init__(self, metrics: Metrics, page: LivePage | None, is_local: bool) -> None:
-        self._metrics, self._page, self._is_local = metrics, page, is_local
+    def __init__(self, metrics: Metrics, page: LivePage | None) -> None:
+        self._metrics, self._page = metrics, page
         self._metrics_app = make_wsgi_app(metrics.registry)
 
     def __call__(self, request: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:
@@ -68,8 +68,10 @@ class _App:
         self, page: LivePage, request: WSGIEnvironment, respond: StartResponse
     ) -> Iterable[bytes]:
         # A web site can point its own name at this machine, and have a browser here read for it.
-        if self._is_local and not _is_loopback(re.sub(r":\d*$", "", request.get("HTTP_HOST", ""))):
-            return _plain(respond, "403 Forbidden", "Open this page as localhost or 127.0.0.1.")
+        if _could_be_a_web_site(re.sub(r":\d*$", "", request.get("HTTP_HOST", ""))):
+            return _plain(
+                respond, "403 Forbidden", "Open it by IP address, or by a name with no dot."
+            )
         takes_gzip = "gzip" in request.get("HTTP_ACCEPT_ENCODING", "")
         body, headers = page.get(request["PATH_INFO"], takes_gzip, self._metrics.troubles)
         respond("200 OK", [*(_HEADERS | headers).items(), ("Content-Length", str(len(body)))])
@@ -88,7 +90,7 @@ def serving(metrics: Metrics, host: str, port: int, page: LivePage | None = None
             "Choose another --http-port or --http-host."
         ) from error
     with server:
-        server.set_app(_App(metrics, page, _is_loopback(server.socket.getsockname()[0])))
+        server.set_app(_App(metrics, page))
         Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield server.server_port
@@ -105,8 +107,9 @@ def _plain(respond: StartResponse, status: str, *lines: str, **headers: str) -> 
     return [f"{line}\n".encode() for line in (status, *lines)]
 
 
-def _is_loopback(host: str) -> bool:
+def _could_be_a_web_site(host: str) -> bool:
     try:
-        return ip_address(host.strip("[]")).is_loopback
+        ip_address(host.strip("[]"))
     except ValueError:
-        return host.lower() == "localhost"
+        return "." in host
+    return False

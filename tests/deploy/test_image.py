@@ -123,6 +123,7 @@ def test_it_learns_drifts_and_restores_without_compiling(
     start, deployment, format_, distance, family
 ):
     env = {"STREAMMEANS_DISTANCE": distance, "STREAMMEANS_BASELINE": "4000records"}
+    env["STREAMMEANS_PAGE"] = "on"
     # Choosing k is slow with some distances, so only the cases on the default family do it.
     env |= {"NUMBA_CPU_NAME": family, "STREAMMEANS_K": "4"} if family else {}
     hot = [each | {"temp": each["temp"] + 40, "bar": each["bar"] * 9} for each in READINGS[:6000]]

@@ -84,19 +84,14 @@ def test_it_is_read_only_and_head_has_no_body(port, path):
         ("site.example:8000", 403),
         ("localhost.site.example", 403),
         ("127.0.0.1.site.example", 403),
-        ("", 403),
+        ("10.1.2.3:8000", 200),
+        ("pumps-0", 200),
+        ("site.", 403),
     ],
 )
-def test_on_loopback_the_page_answers_only_to_loopback_names(port, host, expected):
+def test_the_page_answers_to_no_name_that_a_web_site_could_have(port, host, expected):
     assert [status(port, path, Host=host) for path in ("/", "/page.json")] == [expected] * 2
     assert status(port, "/metrics", Host=host) == 200
-
-
-def test_on_another_address_the_page_answers_to_any_name():
-    app, statuses = server._App(Metrics(), LivePage("pumps"), is_local=False), []
-    request = {"REQUEST_METHOD": "GET", "PATH_INFO": "/", "HTTP_HOST": "pumps.example"}
-    app(request, lambda status, _: statuses.append(status))
-    assert statuses == ["200 OK"]
 
 
 def test_the_policy_names_no_other_origin_and_the_library_comes_from_here(port):
