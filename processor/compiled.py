@@ -1,14 +1,12 @@
 """How Numba compiles our loops, and where it keeps them.
 
-Its cache sees an edit only in a kernel's own file: after changing a helper that other files call,
-delete __pycache__.
-
 Left alone, Numba ignores a cache that it cannot write to, or that another model of processor made.
 So an image has a store, filled by deploy/precompile.py, with kernels for each family of processors.
 """
 
 # mypy: disable-error-code="attr-defined, import-untyped, no-untyped-call"
 
+import hashlib
 import logging
 import os
 import platform
@@ -28,6 +26,11 @@ F = TypeVar("F", bound=Callable[..., Any])
 PACKAGE = Path(__file__).parent
 STORE = PACKAGE / "__pycache__" / "precompiled"
 DECLARED: list[Any] = []  # the kernels and helpers of all modules imported so far
+
+# Numba would look only at a kernel's own file, and so keep an old helper's code after an upgrade.
+_SOURCE_STAMP = hashlib.sha256(
+    b"".join(map(Path.read_bytes, sorted(PACKAGE.rglob("*.py"))))
+).digest()
 
 _V3 = "avx avx2 bmi bmi2 cx16 f16c fma lzcnt movbe popcnt sahf sse3 sse4.1 sse4.2 ssse3 xsave"
 _V4 = f"{_V3} avx512bw avx512cd avx512dq avx512f avx512vl"
@@ -94,5 +97,7 @@ def _declare(function: F, **options: Any) -> F:
     else:
         with suppress(RuntimeError):  # no folder is writable, so each start compiles
             compiled.enable_caching()
+    if hasattr(compiled._cache, "_cache_file"):
+        compiled._cache._cache_file._source_stamp = _SOURCE_STAMP
     DECLARED.append(compiled)
     return cast(F, compiled)

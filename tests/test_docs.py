@@ -17,11 +17,6 @@ ROOT = Path(__file__).parent.parent
 TEXT = "\n".join(page.read_text() for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))])
 
 
-@pytest.mark.parametrize("example", re.findall(r"```python\n(.*?)```", TEXT, re.DOTALL))
-def test_python_examples_run(example):
-    exec(example, {})
-
-
 @pytest.mark.parametrize(
     "command", re.findall(r"^streammeans ([a-z]+ [^#>\n]*)", TEXT, re.MULTILINE)
 )

@@ -9,8 +9,7 @@ from rich.console import Console
 from processor.cli.elbow import measure_curve
 from processor.files import table
 from processor.files.reader import read_batches
-from processor.model import choose_k, fit, repair
-from processor.model.model import Snapshot
+from processor.model import choose_k, fit
 from processor.observe.terminal import cluster_table
 from processor.settings import FitSettings
 from processor.state import model_file
@@ -32,9 +31,7 @@ def main(settings: FitSettings, arguments: Namespace) -> None:
     ending = "Converged" if has_converged else "Stopped, not yet converged,"
     log.info("%s after %d iterations at cost %.6g", ending, len(steps) - 1, found.cost)
 
-    generation = repair.first_generation(found, data.space, data.layout, recipe)
-    counts, costs = found.by_cluster().astype(np.int64), found.by_cluster(found.costs)
-    model = Snapshot(generation, generation.ids, generation.centroids, counts, costs)
+    model = fit.as_model(found, data.space, data.layout, recipe)
     console = Console()
     console.print(cluster_table(model, console.width))
     if settings.save_model:

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 def main(settings: ServiceSettings, _: Namespace) -> None:
     stop, metrics, known = stop_event(), Metrics(settings.group), load_start(settings)
-    schemas = registry.connect(settings)
+    schemas = registry.connect(settings, settings.input_topic)
     page = LivePage(settings.input_topic) if settings.page == "on" else None
 
     def observe(report: Report) -> None:

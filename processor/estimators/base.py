@@ -1,16 +1,21 @@
 """What both estimators share: reading their input, and measuring it against the centres."""
 
+from abc import abstractmethod
+from dataclasses import replace
 from numbers import Integral
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from processor.arrays import Floats, Ints
 from processor.compiled import inlined
-from processor.features.layout import MAX_MAGNITUDE
+from processor.features.layout import MAX_MAGNITUDE, flat_layout
 from processor.model.distance import project, to_distances
+from processor.model.model import Snapshot
 from processor.model.points import Points
 from processor.model.space import Space
+from processor.state import model_file
 
 try:
     from sklearn import base
@@ -52,6 +57,17 @@ class Clusterer(
     def score(self, X: Any, y: Any = None) -> float:
         """The negated cost, as scikit-learn takes higher for better."""
         return -self.cost(X)
+
+    def save_model(self, path: str | Path) -> None:
+        """Write a model file, for `streammeans run --model` and `streammeans model import`."""
+        check_is_fitted(self, "cluster_centers_")
+        model = self._snapshot()
+        if names := list(getattr(self, "feature_names_in_", ())):
+            model = replace(model, generation=replace(model.generation, layout=flat_layout(names)))
+        Path(path).write_text(model_file.dumps(model), encoding="utf-8")
+
+    @abstractmethod
+    def _snapshot(self) -> Snapshot: ...
 
     @property
     def _n_features_out(self) -> int:

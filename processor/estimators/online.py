@@ -8,7 +8,7 @@ import numpy as np
 from processor.arrays import Floats
 from processor.estimators.base import Clusterer, with_values, without_extremes
 from processor.features.layout import array_layout
-from processor.model.model import Assignments, Model
+from processor.model.model import Assignments, Model, Snapshot
 from processor.model.recipe import Recipe
 from processor.model.space import Space
 
@@ -113,6 +113,12 @@ class OnlineKMeans(Clusterer):
             # Apart, as the outcome is that of the last call.
             for part in (rows[:-1], rows[-1:]) if len(rows) > 1 else (rows,):
                 self._learn(self._model, part)
+
+    def _snapshot(self) -> Snapshot:
+        self._learn_waiting()
+        snapshot = self._model.snapshot()
+        assert snapshot
+        return snapshot
 
     def _options(self) -> tuple[Any, ...]:
         shape = self.n_clusters, self.scale, self.half_life, self.distance

@@ -11,38 +11,42 @@ class Envelope(NamedTuple):
     body: tuple[str, ...]
 
 
+CONNECT = Envelope({"schema", "payload"}, ("payload",))
 TELEGRAF = Envelope({"name", "fields"}, ("fields",))
 CLOUD_EVENTS = Envelope({"specversion", "source"}, ("data",))
 THINGS_STACK = Envelope({"end_device_ids"}, ("uplink_message", "decoded_payload"))
 # Outer ones first, as they can be nested.
 ENVELOPES = (
-    Envelope({"schema", "payload"}, ("payload",)),  # Kafka Connect
+    CONNECT,
     CLOUD_EVENTS,
+    CONNECT,
     Envelope({"op", "after"}, ("after",)),  # Debezium
     THINGS_STACK,
     TELEGRAF,
 )
 
-# Debezium's deletes and truncates: in its envelope, and flattened.
+# Debezium's deletes and truncates: in its envelope, flattened, and as CloudEvents.
+CLOUD_OP, DELETES = "iodebeziumop", {b'"d"', b'"t"'}
 DELETE_MARKS = {
     (*outer, key): marks
     for outer in ((), ("payload",))
-    for key, marks in (("op", {b'"d"', b'"t"'}), ("__deleted", {b'"true"', b"true"}))
-}
+    for key, marks in (("op", DELETES), ("__deleted", {b'"true"', b"true"}))
+} | {(CLOUD_OP,): DELETES}
 
 
 def is_delete(record: Any) -> bool:
     """For a record with one of the marks: other producers have a field named `op` too."""
     row = record["payload"] if isinstance(record.get("payload"), dict) else record
     is_change = any(isinstance(row.get(key), dict) for key in ("before", "source"))
-    return "__deleted" in row or (is_change and not row.get("after"))
+    return CLOUD_OP in record or "__deleted" in row or (is_change and not row.get("after"))
 
 
 def body_of(record: Any) -> Path:
     """Where the readings are. All else is metadata."""
     body: Path = ()
+    outside = {"op"} if isinstance(record, dict) and CLOUD_OP in record else set()
     for envelope in ENVELOPES:
-        if isinstance(record, dict) and envelope.marks <= record.keys():
+        if isinstance(record, dict) and envelope.marks - outside <= record.keys():
             inner = record.get(envelope.body[0])
             if envelope is CLOUD_EVENTS or isinstance(inner, dict | list | None):
                 body, record = body + envelope.body, inner

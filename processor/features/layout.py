@@ -1,6 +1,7 @@
 """Where in a record its features and its time are. It is stored with the model."""
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -109,3 +110,9 @@ class Layout(Struct, frozen=True, omit_defaults=True, cache_hash=True, dict=True
 @lru_cache(maxsize=16)
 def array_layout(length: int) -> Layout:
     return Layout(tuple(Number((at,)) for at in range(length)), lengths=(((), length),))
+
+
+def flat_layout(names: Sequence[str]) -> Layout:
+    """Top-level numbers with these names; or a bare array, if they are its positions."""
+    array = array_layout(len(names))
+    return array if tuple(names) == array.names else Layout(tuple(Number((n,)) for n in names))

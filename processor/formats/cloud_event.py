@@ -9,13 +9,14 @@ from processor.formats import json_text
 
 
 def _parse(source: bytes) -> Any:
-    event = json_text.parse(source)
-    if isinstance(event, dict) and "data_base64" in event:
-        try:
-            event["data"] = json_text.parse(b64decode(event.pop("data_base64")))
-        except (ValueError, TypeError, UnreadableError):
-            raise UnreadableError("data_base64 does not hold JSON") from None
-    return event
+    events = json_text.parse(source)
+    for event in events if isinstance(events, list) else [events]:
+        if isinstance(event, dict) and (text := event.pop("data_base64", None)) is not None:
+            try:
+                event["data"] = json_text.parse(b64decode(text))
+            except (ValueError, TypeError, UnreadableError):
+                raise UnreadableError("data_base64 does not hold JSON") from None
+    return events
 
 
 def _fits(message: bytes) -> bool:

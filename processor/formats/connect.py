@@ -1,6 +1,5 @@
 """Kafka Connect's JSON envelope. Only its schema knows where a decimal's point goes."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -13,8 +12,6 @@ from processor.formats import json_text
 DECIMAL = "org.apache.kafka.connect.data.Decimal"
 MAX_CACHED_SCHEMA_BYTES = 2**18
 
-Decimals = list[tuple[tuple[str, ...], int]]  # paths and scales
-
 
 class _Envelope(msgspec.Struct):
     schema: msgspec.Raw
@@ -26,6 +23,8 @@ class _Schema(msgspec.Struct):
     name: str | None = None
     parameters: dict[str, str] = {}
     fields: list["_Schema"] = []
+    items: "_Schema | None" = None
+    scale: int = 0  # from the parameters
 
 
 def _parse(source: bytes) -> Any:
@@ -33,30 +32,40 @@ def _parse(source: bytes) -> Any:
         envelope = msgspec.json.decode(source, type=_Envelope)
         schema = bytes(envelope.schema)
         is_small = len(schema) <= MAX_CACHED_SCHEMA_BYTES
-        decimals = (_decimals if is_small else _decimals.__wrapped__)(schema)
+        decimals = (_read_schema if is_small else _read_schema.__wrapped__)(schema)
     except ValueError:  # not an envelope after all
         return json_text.parse(source)
-    record = {"schema": None, "payload": envelope.payload}
-    for (*outer, last), scale in decimals:
-        holder: Any = record
-        for key in outer:
-            holder = holder.get(key) if isinstance(holder, dict) else None
-        if isinstance(holder, dict) and isinstance(text := holder.get(last), str):
-            number = decimal_of(text, scale)
-            holder[last] = text if number is None else number
-    return record
+    return {"schema": None, "payload": _scaled(envelope.payload, decimals)}
+
+
+def _scaled(value: Any, schema: _Schema | None) -> Any:
+    if schema and isinstance(value, dict):
+        return value | {
+            f.field: _scaled(value[f.field], f) for f in schema.fields if f.field in value
+        }
+    if schema and isinstance(value, list):
+        return [_scaled(item, schema.items) for item in value]
+    if schema and isinstance(value, str) and schema.name == DECIMAL:
+        number = decimal_of(value, schema.scale)
+        return value if number is None else number
+    return value
 
 
 @lru_cache(maxsize=64)
-def _decimals(schema: bytes) -> Decimals:
-    def find(part: _Schema, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], int]]:
-        if part.name == DECIMAL:
-            yield path, int(part.parameters.get("scale", 0))
-        for field in part.fields:
-            yield from find(field, (*path, field.field))
+def _read_schema(text: bytes) -> _Schema | None:
+    return _with_decimals(msgspec.json.decode(text.decode(), type=_Schema | None))
 
-    root = msgspec.json.decode(schema.decode(), type=_Schema | None)
-    return list(find(root, ("payload",))) if root else []
+
+def _with_decimals(schema: _Schema | None) -> _Schema | None:
+    """Only the parts that lead to one."""
+    if schema is None:
+        return None
+    schema.scale = int(schema.parameters.get("scale", 0))
+    schema.fields, schema.items = (
+        list(filter(_with_decimals, schema.fields)),
+        _with_decimals(schema.items),
+    )
+    return schema if schema.name == DECIMAL or schema.fields or schema.items else None
 
 
 def _fits(message: bytes) -> bool:

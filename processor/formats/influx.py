@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from processor.errors import UnreadableError
-from processor.formats.format import Format, as_text, lines
+from processor.formats.format import Format, as_text
 
 _NAME = r"(?:[^\\, =]++|\\.)++"
 _TAG_VALUE = r"(?:[^\\, ]++|\\.)++"
@@ -22,6 +22,8 @@ _ESCAPE = re.compile(r'\\([\\, ="])')
 # One line with only numbers for fields, and nothing that JSON would escape.
 _PLAIN = re.compile(rb"([!$-\[\]-~]{1,1000}+) ((?:[\w.-]++=[-+\d.eE]++i?,?)++)(?: (\d{1,19}))?\n?")
 _INTEGER = re.compile(rb"(:-?\d++)i")
+# Telegraf leaves line breaks in string fields as they are.
+_QUOTING_LINE = re.compile(rb'#[^\r\n]*+|(?:="(?:[^"\\]++|\\.){0,9999}+"(?![^,\s])|[^\r\n])++')
 _BOOLEANS = {word: word[0] == "t" for word in ("t", "true", "f", "false")}
 
 
@@ -62,7 +64,8 @@ def _unescaped(text: str) -> str:
 
 
 def _split(message: bytes) -> list[bytes]:
-    return [line for line in lines(message) if not line.startswith(b"#")] or [message]
+    found = _QUOTING_LINE.findall(message) if b'="' in message else message.splitlines()
+    return [line for line in found if line.strip() and not line.startswith(b"#")] or [message]
 
 
 def _fits(message: bytes) -> bool:

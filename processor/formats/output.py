@@ -21,6 +21,7 @@ ALL, NOTHING = ("*",), ("none",)
 LABEL_BYTES = 512
 # A header's two lengths take up to this much on the wire.
 _HEADER_FRAMING_BYTES = 10
+_ABOUT_THE_VALUE = {"__value_schema_id", "content-type"}
 
 
 class Labelled(msgspec.Struct, gc=False):
@@ -104,6 +105,11 @@ class Output:
 def size_of(key: bytes | None, headers: Headers | None) -> int:
     sizes = [len(name.encode()) + len(value or b"") for name, value in headers or ()]
     return len(key or b"") + sum(sizes) + _HEADER_FRAMING_BYTES * len(sizes)
+
+
+def without_value_format(headers: Headers) -> Headers:
+    """Those that say how to read the input's value would make readers misread the output's."""
+    return [header for header in headers if header[0].lower() not in _ABOUT_THE_VALUE]
 
 
 def _as_headers(label: bytes) -> Headers:

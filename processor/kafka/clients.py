@@ -73,7 +73,7 @@ class _Consumer(Consumer):
 
 
 def uses_new_protocol(settings: InputSettings) -> bool:
-    return settings.kafka.get("group.protocol") == "consumer"
+    return str(settings.kafka.get("group.protocol")).lower() == "consumer"
 
 
 def admin(settings: InputSettings, options: dict[str, Any] | None = None) -> AdminClient:

@@ -219,8 +219,8 @@ class _Session:
         if cause != self._paused_by:
             log.warning("Paused: %s", cause)
         self._paused_by = cause
+        offsets.rewind(self._consumer, self._memory.model)  # first, so that the lag shows
         self._commit()
-        offsets.rewind(self._consumer, self._memory.model)
         self._lead.forget_lookahead()  # it has read past what it could not decode
         time.sleep(RETRY_DELAY_S)
 

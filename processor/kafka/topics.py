@@ -23,6 +23,7 @@ _KAFKA_DEFAULTS = {
     "max.message.bytes": "1048588",
     "message.timestamp.before.max.ms": str(2**63 - 1),
     "message.timestamp.after.max.ms": "3600000",
+    "message.timestamp.difference.max.ms": str(2**63 - 1),  # Kafka 3's limit on both sides
 }
 # Room for the framing of a record and of its batch.
 _FRAMING_BYTES = 512
@@ -48,6 +49,12 @@ class Topic:
     def record_bytes(self) -> int:
         """The most that a record's key, value and headers may take together."""
         return self.setting("max.message.bytes") - _FRAMING_BYTES
+
+    def timestamp_limit_ms(self, side: str) -> int:
+        """How far "before" or "after" the present a timestamp may be."""
+        return min(
+            self.setting(f"message.timestamp.{each}.max.ms") for each in (side, "difference")
+        )
 
     def check_unchanged(self, admin: AdminClient) -> None:
         """Nothing else tells a client that its topic was deleted and made again. Blocks."""
@@ -163,6 +170,10 @@ def _create(admin: AdminClient, name: str, partitions: int, config: dict[str, st
     except KafkaException as failure:
         if code_of(failure) == KafkaError.TOPIC_AUTHORIZATION_FAILED:
             raise missing_acl(f"Create on the topic {name}, unless that is made first") from failure
+        is_refused = code_of(failure) in (KafkaError.INVALID_CONFIG, KafkaError.POLICY_VIOLATION)
+        if is_refused and "segment.bytes" in config:  # some managed services choose it themselves
+            rest = {key: value for key, value in config.items() if key != "segment.bytes"}
+            return _create(admin, name, partitions, rest)
         if code_of(failure) != KafkaError.TOPIC_ALREADY_EXISTS:
             raise
     deadline = time.monotonic() + TIMEOUT_S

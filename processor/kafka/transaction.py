@@ -12,7 +12,7 @@ from confluent_kafka.admin import AdminClient
 
 from processor.drift.episodes import DriftEvent
 from processor.drift.watch import Watch
-from processor.formats.output import size_of
+from processor.formats.output import size_of, without_value_format
 from processor.formats.records import ALONE, SKIPS, Batch, Rejected, pick_each
 from processor.kafka import clients
 from processor.kafka.clients import TIMEOUT_S
@@ -74,18 +74,14 @@ class Transactions:
         columns = pick_each(result.positions, batch.keys, batch.timestamps_ms, batch.headers)
         keys, timestamps, all_headers = columns
         if labels := result.label_headers:
-            all_headers = [
-                (own or []) + label for own, label in zip(all_headers, labels, strict=True)
-            ]
+            pairs = zip(all_headers, labels, strict=True)
+            all_headers = [(own or []) + label for own, label in pairs]
+        elif any(all_headers):
+            all_headers = [own and without_value_format(own) for own in all_headers]
         # Keyword arguments would cost as much as the rest of the call, and a loop a tenth more.
-        arguments = (
-            repeat(output.name),
-            result.outputs,
-            keys,
-            repeat(partition),
-            *[repeat(None)] * 2,
-        )
-        deque(map(produce, *arguments, _acceptable(timestamps, output), all_headers), maxlen=0)
+        place, no_callbacks = (keys, repeat(partition)), [repeat(None)] * 2
+        rest = *place, *no_callbacks, _acceptable(timestamps, output), all_headers
+        deque(map(produce, repeat(output.name), result.outputs, *rest), maxlen=0)
         self._dead_letter(
             batch, [each for each in result.rejected if each.rejection.reason not in SKIPS]
         )
@@ -194,8 +190,8 @@ class Transactions:
 def _acceptable(timestamps_ms: Sequence[int], topic: Topic) -> Sequence[int]:
     """Replace each timestamp that the topic would refuse, and so fail every retry, with now."""
     now_ms = int(time.time() * 1000)
-    earliest = max(0, now_ms - topic.setting("message.timestamp.before.max.ms") + _CLOCK_MARGIN_MS)
-    latest = now_ms + topic.setting("message.timestamp.after.max.ms") - _CLOCK_MARGIN_MS
+    earliest = max(0, now_ms - topic.timestamp_limit_ms("before") + _CLOCK_MARGIN_MS)
+    latest = now_ms + topic.timestamp_limit_ms("after") - _CLOCK_MARGIN_MS
     if not timestamps_ms or (earliest <= min(timestamps_ms) and max(timestamps_ms) <= latest):
         return timestamps_ms
     return [stamp if earliest <= stamp <= latest else _NOW for stamp in timestamps_ms]

@@ -11,10 +11,13 @@ from numpy.random import Generator
 
 from processor.arrays import Floats
 from processor.features.layout import Layout
-from processor.model import batch, choose_k
+from processor.model import batch, choose_k, repair
 from processor.model.choose_k import Suggestion
+from processor.model.model import Snapshot
 from processor.model.points import Points
+from processor.model.recipe import Recipe
 from processor.model.solution import Solution
+from processor.model.space import Space
 
 Start = Literal["search", "k-means++", "random"]
 
@@ -43,6 +46,12 @@ def iterations(
         solution = batch.grow(Solution.of(points, best.centres), k, random)
     yield solution
     yield from islice(batch.lloyd(solution), max_iterations)
+
+
+def as_model(found: Solution, space: Space, layout: Layout, recipe: Recipe) -> Snapshot:
+    generation = repair.first_generation(found, space, layout, recipe)
+    counts, costs = found.by_cluster().astype(np.int64), found.by_cluster(found.costs)
+    return Snapshot(generation, generation.ids, generation.centroids, counts, costs)
 
 
 def _search(points: Points, k: int, random: Generator) -> Solution:

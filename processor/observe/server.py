@@ -1,6 +1,7 @@
 """The page, /metrics, /healthz and /readyz."""
 
 import re
+import socket
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -33,6 +34,10 @@ class _Handler(WSGIRequestHandler):
 
     def log_message(self, *_: Any, **__: Any) -> None:
         pass
+
+
+class _ServerOnIPv6(ThreadingWSGIServer):
+    address_family = socket.AF_INET6
 
 
 class _App:
@@ -83,7 +88,7 @@ def serving(metrics: Metrics, host: str, port: int, page: LivePage | None = None
     """Serve from a thread, and yield the port."""
     disable_created_metrics()
     try:
-        server = ThreadingWSGIServer((host, port), _Handler)
+        server = (_ServerOnIPv6 if ":" in host else ThreadingWSGIServer)((host, port), _Handler)
     except OSError as error:
         raise UserError(
             f"Cannot serve metrics on {host}:{port}: {error.strerror}. "

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from processor.errors import UserError
-from processor.features.layout import MAX_MAGNITUDE, Layout, Number, array_layout
+from processor.features.layout import MAX_MAGNITUDE, Layout, flat_layout
 from processor.formats.packed import PACKED
 from processor.model.model import Snapshot
 from processor.model.recipe import parse_distance
@@ -46,14 +46,9 @@ class ModelFile(_Header, kw_only=True):
     layout: Layout | None = None  # without it, the features are top-level numbers
 
     def known(self) -> Known:
-        width = len(self.features)
-        is_array = self.features == array_layout(width).names
-        plain = (
-            array_layout(width) if is_array else Layout(tuple(Number((n,)) for n in self.features))
-        )
         return Known(
-            layout=_for_any_format(self.layout) if self.layout else plain,
-            scale=np.array(self.scale or [1.0] * width),
+            layout=_for_any_format(self.layout) if self.layout else flat_layout(self.features),
+            scale=np.array(self.scale or [1.0] * len(self.features)),
             ids=np.array([cluster.id for cluster in self.clusters]),
             centroids=np.array([cluster.centroid for cluster in self.clusters]),
             counts=np.array([cluster.count for cluster in self.clusters], float),

@@ -5,7 +5,7 @@ from processor.formats.catalogue import Registry
 from processor.settings import RegistrySettings
 
 
-def connect(settings: RegistrySettings) -> Registry | None:
+def connect(settings: RegistrySettings, topic: str = "") -> Registry | None:
     """Makes no request. The libraries are an extra, and slow to import."""
     if not settings.schema_registry:
         return None
@@ -15,4 +15,4 @@ def connect(settings: RegistrySettings) -> Registry | None:
         raise UserError(
             '--schema-registry needs more packages. Install them with: pip install ".[registry]"'
         ) from error
-    return Client(settings.schema_registry.get_secret_value()).read
+    return Client(settings.schema_registry.get_secret_value(), topic).read

@@ -31,10 +31,11 @@ logging.getLogger("httpx2").setLevel(logging.WARNING)
 class Client:
     """Reads messages in Confluent's framing. For one thread at a time."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, topic: str = "") -> None:
         """Makes no request. The URL may hold a percent-encoded `user:password@`."""
         config = _client_config(url)
-        self._url = config["url"]
+        # Only given a subject does the registry look beyond its default context.
+        self._url, self._subject = config["url"], f"{topic}-value" if topic else None
         try:
             self._client = SchemaRegistryClient(config)
         except OSError as error:
@@ -89,7 +90,7 @@ class Client:
 
     def _new_reader(self, schema_id: int | UUID) -> Reader | None:
         try:
-            schema = _fetch(self._client, schema_id)
+            schema = self._fetch(self._client, schema_id)
         except SchemaRegistryError as error:
             if error.error_code == SCHEMA_NOT_FOUND:
                 return None
@@ -109,8 +110,15 @@ class Client:
             raise ValueError(f"its type is {schema.schema_type}")
         # Only now, as some registries fail if asked to compile anything but .proto source.
         if is_proto_source(schema):
-            schema = _fetch(self._descriptor_client, schema_id, "serialized")
+            schema = self._fetch(self._descriptor_client, schema_id, "serialized")
         return ProtobufReader(schema, self._fetch_import)
+
+    def _fetch(
+        self, client: SchemaRegistryClient, id_: int | UUID, fmt: str | None = None
+    ) -> Schema:
+        if isinstance(id_, UUID):
+            return client.get_schema_by_guid(str(id_), fmt)
+        return client.get_schema(id_, self._subject, fmt=fmt)
 
     def _fetch_import(self, reference: Any) -> Schema:
         where = reference.subject, reference.version
@@ -158,9 +166,3 @@ def _client_config(url: str) -> dict[str, Any]:
     if parts.username or parts.password:
         config["basic.auth.user.info"] = unquote(f"{parts.username}:{parts.password or ''}")
     return config
-
-
-def _fetch(client: SchemaRegistryClient, schema_id: int | UUID, fmt: str | None = None) -> Schema:
-    if isinstance(schema_id, UUID):
-        return client.get_schema_by_guid(str(schema_id), fmt)
-    return client.get_schema(schema_id, fmt=fmt)

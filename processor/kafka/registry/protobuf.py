@@ -13,6 +13,9 @@ from google.protobuf import descriptor_pool
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.protobuf.message_factory import GetMessageClass
 
+# The registry takes these as built in, but the serdes have not imported them.
+from google.type import decimal_pb2, interval_pb2, phone_number_pb2  # noqa: F401
+
 from processor.features.values import scaled
 from processor.kafka.registry.decoding import Frame, or_none, unframed
 
