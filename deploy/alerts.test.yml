@@ -334,7 +334,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, job: j, kafka_group: pumps}
             exp_annotations:
-              summary: "pumps is waiting for the Schema Registry."
+              summary: "pumps is paused, and input is waiting."
               description: "Replicas that are paused: 1. Their /healthz gives the cause."
 
   - name: Lag adds up over partitions, and follows one that moves

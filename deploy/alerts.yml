@@ -72,7 +72,7 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: "{{ $labels.kafka_group }} is waiting for the Schema Registry."
+          summary: "{{ $labels.kafka_group }} is paused, and input is waiting."
           description: "Replicas that are paused: {{ $value }}. Their /healthz gives the cause."
 
       # In minutes of work, so that one threshold suits slow topics and fast ones.

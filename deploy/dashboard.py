@@ -84,7 +84,7 @@ def health() -> list[Panel]:
     commits = rate("commit_duration_seconds_bucket", by="le")
     return [
         number("Ready replicas", "Restored and in the group.", f"sum({series('ready')})"),
-        number("Paused replicas", "Waiting for the Schema Registry.", f"sum({series('paused')})"),
+        number("Paused replicas", "Their /healthz gives the cause.", f"sum({series('paused')})"),
         number("Lag", "Input records still to read.", f"sum({lag})"),
         number(
             "Checkpoint age",

@@ -12,21 +12,17 @@ from processor.model.ids import Event
 from processor.model.model import Snapshot
 from processor.pipeline import Result
 
-EXCERPT_BYTES = 160
-
 
 class Instance(NamedTuple):
     """A record that was turned away."""
 
     partition: int
     offset: int
-    excerpt: str
     rejection: Rejection
 
     @classmethod
     def of(cls, batch: Batch, rejected: Rejected) -> "Instance":
-        excerpt = rejected.source[:EXCERPT_BYTES].decode(errors="backslashreplace")
-        return cls(batch.partition, batch.offsets[rejected.position], excerpt, rejected.rejection)
+        return cls(batch.partition, batch.offsets[rejected.position], rejected.rejection)
 
 
 @dataclass

@@ -9,7 +9,9 @@ from sklearn import cluster, metrics
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from processor import KMeans, OnlineKMeans
-from tests.support.data import blobs, cost_of, same_grouping
+from processor.model.recipe import Recipe
+from processor.state import model_file
+from tests.support.data import as_objects, blobs, cost_of, run_pipeline, same_grouping
 
 ROWS, TRUTH = blobs(12_000)
 
@@ -138,3 +140,23 @@ def test_vectors_that_wait_give_the_outcome_of_vectors_learned_at_once():
     assert (
         waiting.partial_fit(rows[0]).predict(rows[:9]).tolist() == asked.predict(rows[:9]).tolist()
     )
+
+
+def test_a_refused_fit_loses_no_waiting_vector():
+    model = OnlineKMeans(1).partial_fit([1.0]).partial_fit([3.0])
+    with pytest.raises(ValueError, match="string"):
+        model.fit([["x"]])
+    assert model.partial_fit([5.0]).cluster_centers_.tolist() == [[3.0]]
+
+
+@pytest.mark.parametrize("model", [KMeans("auto", scale="auto"), OnlineKMeans("auto")], ids=repr)
+def test_a_saved_model_labels_a_stream_as_predict_does(model, tmp_path):
+    table = pd.DataFrame(ROWS[:3000] * [1, 1000, 0.01], columns=["x0", "x1", "x2"])
+    model.set_params(random_state=0).fit(table).save_model(tmp_path / "m.json")
+    known = model_file.load(tmp_path / "m.json").known()
+
+    outputs, _ = run_pipeline(as_objects(table.to_numpy()), Recipe(k=4), known=known, frozen=True)
+
+    labels = [output["cluster"] for output in outputs]
+    assert labels == model.cluster_ids_[model.predict(table)].tolist()
+    assert same_grouping(labels, TRUTH[:3000])

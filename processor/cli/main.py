@@ -57,7 +57,9 @@ def build_parser() -> ArgumentParser:
     name = add(actions, "name", settings.GroupSettings, "name clusters, for outputs and dashboards")
     name.add_argument("names", nargs="+", metavar="ID=NAME", help="ID= alone removes a name")
     add(actions, "pin", settings.GroupSettings, "end the drift baseline now, or renew it")
-    reset = add(actions, "reset", settings.GroupSettings, "start over; rollback can undo it")
+    reset = add(
+        actions, "reset", settings.GroupSettings, "start over; rollback restores the clusters"
+    )
     reset.add_argument("--yes", action="store_true", help="do not ask first")
     return parser
 

@@ -35,12 +35,14 @@ def _history(desk: Desk, _: Namespace) -> None:
 
 def _pin(desk: Desk, _: Namespace) -> None:
     _snapshot(desk)
-    is_ended = desk.pin().is_cut_short
+    is_ended = desk.pin().cuts_short
     print("The baseline ends now." if is_ended else "A new baseline starts; pin again to end it.")
 
 
 def _import(desk: Desk, arguments: Namespace) -> None:
     document, latest = model_file.load(arguments.file), desk.latest
+    if any(isinstance(action, Rollback) for action in desk.waiting):
+        raise UserError("A rollback is waiting, and may change the features. Start the service.")
     if document.distance != latest.recipe.distance:
         raise UserError(
             f"{arguments.file} was made with --distance {document.distance}, "
@@ -89,7 +91,10 @@ def _reset(desk: Desk, arguments: Namespace) -> None:
     if not arguments.yes:
         if not sys.stdin.isatty():
             raise UserError("Starting over retires every cluster. Add --yes if you mean it.")
-        if input("Retire every cluster, and learn afresh? [y/N] ").lower() not in ("y", "yes"):
+        if input("Retire every cluster, and drop the drift baseline? [y/N] ").lower() not in (
+            "y",
+            "yes",
+        ):
             raise UserError("Nothing was changed.")
     answer = _submit(desk, Reset())
     print(f"`model rollback {answer - 1 if answer else number}` brings the old clusters back.")

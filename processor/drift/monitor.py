@@ -25,7 +25,7 @@ class Pin:
     """What an operator last asked for."""
 
     number: int = 0  # each new one starts a new baseline
-    is_cut_short: bool = False
+    cuts_short: int = 0  # the lineage whose baseline it ends early, if any
 
 
 class Monitor:
@@ -52,6 +52,10 @@ class Monitor:
         return self.reference if self.reference and self.reference.round == self.round else None
 
     @property
+    def is_cut_short(self) -> bool:
+        return self.pin.cuts_short == self.model.current.lineage
+
+    @property
     def is_on(self) -> bool:
         return bool(self._span.seconds or self._span.records)
 
@@ -74,7 +78,7 @@ class Monitor:
         if not self.model.generation:
             return []
         current = self.current
-        for lookout in (current[p] for p in owned if p in current and self.pin.is_cut_short):
+        for lookout in (current[p] for p in owned if p in current and self.is_cut_short):
             if not lookout.draft.is_complete:
                 self._after_look(lookout)
         if not self.model.leads:
@@ -99,7 +103,7 @@ class Monitor:
 
     def _after_look(self, lookout: Lookout) -> None:
         draft = lookout.draft
-        if self.pin.is_cut_short and draft.seen >= MIN_OWN_RECORDS:
+        if self.is_cut_short and draft.seen >= MIN_OWN_RECORDS:
             draft.progress = 1.0
         if draft.is_complete:
             lookout.news.add("draft")

@@ -42,6 +42,7 @@ class OnlineKMeans(Clusterer):
     [[21.0], [79.0]]
     """
 
+    _waiting = 0  # vectors
     _model: Model
     _options_in_use: tuple[Any, ...]
 
@@ -66,7 +67,8 @@ class OnlineKMeans(Clusterer):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Start over, and make one pass over X."""
-        self._takes_flat_arrays, self._waiting = False, 0
+        self._learn_waiting()  # X may yet be refused
+        self._takes_flat_arrays = False
         rows = self._read(X, reset=True, takes_vector=False)
         self._learn(Model(self._recipe(self._seed())), rows)
         return self._label(rows)
@@ -75,7 +77,7 @@ class OnlineKMeans(Clusterer):
         """Learn from a matrix, or from one vector."""
         self._takes_flat_arrays = True
         if not hasattr(self, "_model"):
-            rows, self._waiting = self._read(X, reset=True), 0
+            rows = self._read(X, reset=True)
             return self._learn(Model(self._recipe(self._seed())), rows)
         if self._options() != self._options_in_use:
             recipe = self._recipe(self._model.recipe.seed)

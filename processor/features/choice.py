@@ -125,9 +125,13 @@ class Survey:
         keys = [example.key for example in self._examples]
         if any(keys) and 2 * len(set(keys)) <= len(keys):
             return None
+        present = [column.path for column in self.columns]
+        # Devices are named in events, and a field may have been ignored to keep it private.
+        ignored = {p for each in self._wishes.ignore or () for p in paths.select(each, present)}
         owners = [
             column
             for column in self.columns
+            if column.path not in ignored
             if names.suggests(names.OWNER_ID, column.path) or self._identities[column] is Role.OWNER
         ]
         finest = max(owners, key=lambda column: len(set(map(str, column.given))), default=None)

@@ -51,7 +51,7 @@ def main_family(examples: Sequence[Example], current: Layout | None) -> list[Exa
         raise UserError(complaint)
     main = families[0]
     if complaint and current:
-        log.warning("%s\nThat needs a new --group.", complaint)
+        log.warning("%s\nThat needs `model reset`, or a new --group.", complaint)
         # Between kinds that are about as common, the model keeps to the one it began with.
         close = (each for each in families if 2 * len(each.members) > len(main.members))
         main = max(close, key=lambda each: len(each.shape.fields.intersection(current.paths)))

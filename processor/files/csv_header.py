@@ -1,4 +1,4 @@
-"""The header of a CSV. DuckDB's own guess takes titles for names, and names for data."""
+"""The header of a CSV. The libraries' guesses take titles for names, and names for data."""
 
 import csv
 import logging

@@ -19,7 +19,6 @@ from processor.formats.records import Batch
 BATCH_RECORDS = 2000
 NPY = b"\x93NUMPY"
 PARQUET = re.compile(rb"PAR1[^\t\n\r -~]")  # PAR1 alone could be a column's name
-EXTRA = {"duckdb", "pyarrow"}
 
 
 def read_batches(path: Path, *, progress: bool = True) -> Iterator[Batch]:
@@ -51,9 +50,9 @@ def read_batches(path: Path, *, progress: bool = True) -> Iterator[Batch]:
     except OSError as error:
         raise UserError(f"Cannot read {name}: {error.strerror}.") from error
     except ModuleNotFoundError as error:
-        if (package := str(error.name).partition(".")[0]) not in EXTRA:
+        if not str(error.name).startswith("pyarrow"):
             raise
-        raise UserError(f'Reading {name} needs {package}. Run: pip install ".[files]"') from error
+        raise UserError(f'Reading {name} needs pyarrow. Run: pip install ".[files]"') from error
     except UserError as error:
         raise UserError(f"Cannot read {name}: {error}") from error
 

@@ -11,11 +11,10 @@ from processor.formats.records import SKIPS, Batch, Reason, Rejected
 from processor.formats.screening import hopeless
 from processor.model.recipe import Recipe
 from processor.opening import Opening
-from processor.report import Instance
 
 log = logging.getLogger(__name__)
 
-EXAMPLES_FOR_EACH_REASON = 5
+EXAMPLES_FOR_EACH_REASON, EXCERPT_BYTES = 5, 160
 # Filtered and bad records do not fill the opening, but they have to be kept until it is full.
 MAX_BYTES_AHEAD = 256 * 2**20
 
@@ -31,7 +30,8 @@ class Rejections:
             reason, detail = each.rejection
             self.counts[reason] += 1
             if self.counts[reason] <= EXAMPLES_FOR_EACH_REASON and reason not in SKIPS:
-                _, offset, excerpt, _ = Instance.of(batch, each)
+                offset = batch.offsets[each.position]
+                excerpt = each.source[:EXCERPT_BYTES].decode(errors="backslashreplace")
                 log.warning("Rejected the record at offset %d, %r: %s", offset, excerpt, detail)
 
     def __str__(self) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient
 
+from processor.errors import UserError
 from processor.kafka import msk
 from processor.kafka.threads import in_background
 from processor.settings import GroupSettings, InputSettings
@@ -101,8 +102,14 @@ def producer(settings: InputSettings, options: dict[str, Any]) -> Producer:
 
 def _config(settings: InputSettings, defaults: dict[str, Any]) -> dict[str, Any]:
     common = {"bootstrap.servers": settings.brokers, "client.id": "streammeans", "logger": log}
+    secure = [name for name in settings.kafka if name.startswith(("sasl.", "ssl."))]
     if settings.msk_region:
         common |= msk.options(settings.msk_region)
+    elif secure and "security.protocol" not in settings.kafka:
+        raise UserError(
+            f"Without security.protocol, {secure[0]} would do nothing and the connection would "
+            "be plain. Add -X security.protocol=sasl_ssl, or ssl."
+        )
     if "debug" in settings.kafka:
         log.setLevel(logging.DEBUG)
     return common | defaults | settings.kafka

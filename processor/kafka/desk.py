@@ -46,13 +46,21 @@ class Desk:
         return requests.history(self._values)
 
     @property
+    def waiting(self) -> list[Action]:
+        stored = requests.numbered(self._values).items()
+        return [request.action for number, request in stored if number > self.latest.receipt.number]
+
+    @property
     def is_service_running(self) -> bool:
         return bool(group.members(self._admin, self._settings.group))
 
     def submit(self, action: Action) -> Generation | None:
         """The generation that the leader made of it, or None if the request is still waiting."""
-        number = 1 + max(requests.numbered(self._values), default=0)
-        if number - self.latest.receipt.number > requests.KEPT:
+        last = max(requests.numbered(self._values), default=0)
+        self._values, number = self._state.restore(self._admin), last + 1
+        if max(requests.numbered(self._values), default=0) > last:
+            raise UserError("Another request came meanwhile. See `model history`, and ask again.")
+        if len(self.waiting) >= requests.KEPT:
             raise UserError(f"{requests.KEPT} requests are waiting already. Start the service.")
         request = Request(Receipt(number, secrets.token_hex(8)), action)
         self._write(requests.request_name(request), request)
@@ -74,8 +82,8 @@ class Desk:
         DriftLog(monitor, source=None).adopt(self._values)
         drafts = [lookout.draft.is_complete for lookout in monitor.current.values()]
         # A partition with hardly any records stays incomplete even after a pin.
-        is_complete = any(drafts) and (all(drafts) or monitor.pin.is_cut_short)
-        pin = Pin(monitor.pin.number + is_complete, is_cut_short=not is_complete)
+        is_complete = any(drafts) and (all(drafts) or monitor.is_cut_short)
+        pin = Pin(monitor.pin.number + is_complete, 0 if is_complete else self.latest.lineage)
         self._write(PIN, pin)
         return pin
 

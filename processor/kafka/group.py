@@ -31,9 +31,10 @@ def check_can_join(model: Model, owned: set[int], admin: AdminClient, group: str
         flag, value = "--" + name.replace("_", "-"), getattr(model.generation.recipe, name)
         shown = (",".join(map(str, value)) or "none") if isinstance(value, tuple) else value
         option = f"no {flag}" if value is None else f"{flag} {shown}"
+        reset = "" if model.generation.recipe.is_textbook else " or `streammeans model reset`"
         raise UserError(
             f"The stored model was made with {option}. "
-            "Use the same; or for a new model, a new --group or `streammeans model reset`."
+            f"Use the same; or for a new model, a new --group{reset}."
         )
     if len({member.client_id for member in members(admin, group)}) > 1:
         raise UserError(

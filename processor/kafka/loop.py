@@ -113,7 +113,7 @@ class _Session:
                 self._transactions.publish_drift(self._memory.monitor.tend(self._memory.owned))
         except UnavailableError as cause:
             self._pause(str(cause))
-        self._commit()
+        self._commit(then_follow=True)
         if time.monotonic() - self._checked_at > TOPIC_CHECK_INTERVAL_S:
             self._check_topics()
 
@@ -139,12 +139,13 @@ class _Session:
         if lost := offsets.deleted_unread(self._consumer, topic, partition, passed, batch.offsets):
             self._transactions.count_lost(partition, lost)
 
-    def _commit(self) -> None:
+    def _commit(self, then_follow: bool = False) -> None:
+        """Follow the others only between batches: their news may change the features."""
         memory = self._memory
         commit = self._transactions.commit(memory, self._consumer)
         for event in commit.tally.events if commit else ():
             log.info("%s", event)
-        if news := self._has_restored and self._state.news(of_others_than=memory.owned):
+        if news := then_follow and self._has_restored and self._state.news(memory.owned):
             memory.adopt(news)
         if news or commit:
             self._views = memory.views()
@@ -197,6 +198,8 @@ class _Session:
         gaps = offsets.reconcile(model, memory.origin, committed, self._admin, settings)
         for partition, lost in gaps.items():
             self._transactions.count_lost(partition, lost)
+        if model.generation and self._service.known and not self._has_restored:
+            log.info("Going on from the stored model. For the file's clusters: `model import`")
         offsets.rewind(self._consumer, model)
         self._views, self._has_restored = memory.views(), True
         self._steer(is_busy=False)

@@ -16,7 +16,9 @@ MAX_READ_S = 20.0
 
 def read_opening(settings: PreviewSettings) -> Opening:
     recipe, name = settings.recipe, settings.input_topic
-    opening = Opening(recipe, Decoder(recipe, registry=registry.connect(settings)))
+    opening = Opening(
+        recipe, Decoder(recipe, registry=registry.connect(settings, settings.input_topic))
+    )
     with errors.explained(settings.brokers, settings.group):
         if not topics.exists(settings, name):
             raise UserError(f"The topic {name} does not exist on {settings.brokers}.")

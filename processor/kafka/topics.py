@@ -41,6 +41,7 @@ class Topic:
     partitions: int
     config: Mapping[str, str]
     id: str | None = None  # changes if the topic is made again
+    copies: int = 1  # its replication factor
 
     def setting(self, name: str) -> int:
         return int(self.config.get(name, _KAFKA_DEFAULTS[name]))
@@ -49,6 +50,12 @@ class Topic:
     def record_bytes(self) -> int:
         """The most that a record's key, value and headers may take together."""
         return self.setting("max.message.bytes") - _FRAMING_BYTES
+
+    @property
+    def retention_ms(self) -> int:
+        """-1 if it has no limit, or none that we may read."""
+        expires = "delete" in self.config.get("cleanup.policy", "")
+        return int(self.config.get("retention.ms", -1)) if expires else -1
 
     def timestamp_limit_ms(self, side: str) -> int:
         """How far "before" or "after" the present a timestamp may be."""
@@ -97,14 +104,14 @@ def prepare(settings: ServiceSettings) -> Topics:
             "Check --input-topic, or create it, for instance with `streammeans feed FILE`."
         )
     # Outputs keep their inputs' timestamps, so a shorter retention would delete them on arrival.
-    retention = {name: value for name, value in source.config.items() if name == "retention.ms"}
-    if source.config.get("cleanup.policy") == "compact":
-        retention = {"retention.ms": "-1"}
+    retention = {"retention.ms": str(source.retention_ms)}
     roomy = {"max.message.bytes": str(_DEAD_LETTER_BYTES)}
     compacted = {"cleanup.policy": "compact", "segment.bytes": str(_STATE_SEGMENT_BYTES)}
 
     def own(name: str, partitions: int, config: dict[str, str], *needs: str) -> Topic:
-        return _ensure(admin, name, partitions, config, "Write", *needs)
+        # A broker's default is often one copy, even where the input has three.
+        copies = source.copies if source.copies > 1 else -1
+        return _ensure(admin, NewTopic(name, partitions, copies, config=config), "Write", *needs)
 
     state = own(settings.state_topic, 1, compacted, "Read")
     if not state.config:
@@ -117,9 +124,15 @@ def prepare(settings: ServiceSettings) -> Topics:
             f"Run: kafka-configs.sh --bootstrap-server {settings.brokers} --alter "
             f"--topic {state.name} --add-config cleanup.policy=compact"
         )
+    output = own(settings.output_topic, source.partitions, retention)
+    if output.retention_ms > 0 and not 0 < source.retention_ms <= output.retention_ms:
+        log.warning(
+            "%s keeps less time than the input, so a backlog's outputs may expire at once",
+            output.name,
+        )
     return Topics(
         input=source,
-        output=own(settings.output_topic, source.partitions, retention),
+        output=output,
         dead_letters=own(settings.dead_letter_topic, 1, retention | roomy),
         events=own(settings.events_topic, 1, {}),
         state=state,
@@ -127,7 +140,7 @@ def prepare(settings: ServiceSettings) -> Topics:
 
 
 def ensure_input(settings: InputSettings) -> Topic:
-    return _ensure(reach(settings), settings.input_topic, -1, {}, "Write")
+    return _ensure(reach(settings), NewTopic(settings.input_topic), "Write")
 
 
 def exists(settings: InputSettings, name: str, needs: Sequence[str] = ("Read",)) -> bool:
@@ -152,28 +165,27 @@ def _check_access(admin: AdminClient, name: str, *needs: str) -> bool:
     return described is not None
 
 
-def _ensure(
-    admin: AdminClient, name: str, partitions: int, config: dict[str, str], *needs: str
-) -> Topic:
+def _ensure(admin: AdminClient, wanted: NewTopic, *needs: str) -> Topic:
+    name = wanted.topic
     topic = _find(admin, name) if _check_access(admin, name, *needs) else None
     if topic is None:
-        topic = _create(admin, name, partitions, config)
+        topic = _create(admin, wanted)
         _check_access(admin, name, *needs)
     return topic
 
 
-def _create(admin: AdminClient, name: str, partitions: int, config: dict[str, str]) -> Topic:
+def _create(admin: AdminClient, wanted: NewTopic) -> Topic:
+    name = wanted.topic
     try:
-        request = NewTopic(name, partitions, config=config)
-        admin.create_topics([request], request_timeout=TIMEOUT_S)[name].result()
+        admin.create_topics([wanted], request_timeout=TIMEOUT_S)[name].result()
         log.info("Created the topic %s", name)
     except KafkaException as failure:
         if code_of(failure) == KafkaError.TOPIC_AUTHORIZATION_FAILED:
             raise missing_acl(f"Create on the topic {name}, unless that is made first") from failure
         is_refused = code_of(failure) in (KafkaError.INVALID_CONFIG, KafkaError.POLICY_VIOLATION)
-        if is_refused and "segment.bytes" in config:  # some managed services choose it themselves
-            rest = {key: value for key, value in config.items() if key != "segment.bytes"}
-            return _create(admin, name, partitions, rest)
+        # Some managed services choose the segments' size themselves.
+        if is_refused and wanted.config and wanted.config.pop("segment.bytes", None):
+            return _create(admin, wanted)
         if code_of(failure) != KafkaError.TOPIC_ALREADY_EXISTS:
             raise
     deadline = time.monotonic() + TIMEOUT_S
@@ -208,7 +220,10 @@ def _find(admin: AdminClient, name: str) -> Topic | None:
 def _describe(admin: AdminClient, name: str) -> Topic | None:
     """The topic without its configuration."""
     described = _description(admin, name)
-    return described and Topic(name, len(described.partitions), {}, str(described.topic_id))
+    if not described:
+        return None
+    copies = len(described.partitions[0].replicas) if described.partitions else 1
+    return Topic(name, len(described.partitions), {}, str(described.topic_id), copies)
 
 
 def _description(admin: AdminClient, name: str, with_operations: bool = False) -> Any:

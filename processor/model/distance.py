@@ -40,10 +40,12 @@ def measure(row: Floats, centre: Floats, factors: Floats, order: float) -> float
         total, present = _add_terms(row, centre, factors, COSINE)
     else:
         total, present = _minkowski(row, centre, factors, order)
+    whole = total
     if 0 < present < len(row):
-        total *= (len(row) / present) ** (1.0 if order in (2.0, COSINE) else 1 / order)
-    cost = total if order == 2 else max(0.0, 1 - total) if order == COSINE else total * total
-    return min(cost, MAX_COST)
+        whole *= (len(row) / present) ** (1.0 if order in (2.0, COSINE) else 1 / order)
+    if order == COSINE:  # made up for missing values, several products can pass 1; keep their order
+        return max(0.0, 1 - whole, 1e-15 * (1 - total))
+    return min(whole if order == 2 else whole * whole, MAX_COST)
 
 
 @summing

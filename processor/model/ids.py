@@ -26,7 +26,7 @@ class Event:
 
     def __str__(self) -> str:
         return (
-            f"After {self.records} records, clusters {self.event} by {self.cause}: {self.clusters}"
+            f"After {self.records} records, clusters {self.event}: {self.clusters} ({self.cause})"
         )
 
 

@@ -171,6 +171,7 @@ class Model:
         time of the row at a position, or NaN.
         """
         generation, shard = self.current, self.shard(partition)
+        assert rows.shape[1] == len(generation.scale)  # the kernels check no bounds
         shard.catch_up(generation, self.clock)
         count, stop_at_strain = self._room_before_review(
             shard, min(len(rows), nearest.rows_at_once(len(generation.ids)))

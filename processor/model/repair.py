@@ -33,7 +33,9 @@ def warm_up(rows: Floats, layout: Layout, recipe: Recipe) -> Generation:
     space, random = Space.of(rows, weights, layout, recipe), np.random.default_rng(recipe.seed)
     points, _ = space.tame_points(rows, weights)
     found = _solve(batch.seed(points, 1, random), layout, recipe.k, random)
-    return first_generation(found, space, layout, recipe, quiet_records=len(rows))
+    return first_generation(
+        found.with_exact_means(), space, layout, recipe, quiet_records=len(rows)
+    )
 
 
 def first_generation(
@@ -91,6 +93,7 @@ def review(
         planned = schedule.plan_after_no_change(current, last, now.records, is_steady, has_wild)
         return replace(old, review=planned)
 
+    found = found.with_exact_means()
     new_ids = ids.inherit(found, _old_ids(tame_rows, old, now, replace(space, scale=old.scale)))
     new_ids = ids.recall(found, new_ids, old.retired.ids, space.inward(old.retired.centroids))
     new_ids, next_id = ids.complete(new_ids, old.next_id)

@@ -16,6 +16,7 @@ from processor.model.space import Space
 
 STAND_IN_ROWS = 4096
 MIN_STAND_INS_PER_CLUSTER = 16
+GAP_IN_RADII = 8  # from a cluster to its neighbour, where a file gives no spreads
 
 
 @dataclass(frozen=True)
@@ -54,12 +55,15 @@ def resume(known: Known, recipe: Recipe) -> tuple[Generation, Floats]:
     counts = np.maximum(known.counts, 1)
     sizes = np.maximum(counts / counts.sum() * STAND_IN_ROWS, MIN_STAND_INS_PER_CLUSTER).astype(int)
     random = np.random.default_rng(recipe.seed)
+    spreads = known.spreads if known.spreads.any() else _guessed_spreads(centroids, space)
     clouds = [
         _cloud(centre, known.scale > 0, size, spread, recipe.order, random)
-        for centre, size, spread in zip(space.inward(centroids), sizes, known.spreads, strict=True)
+        for centre, size, spread in zip(space.inward(centroids), sizes, spreads, strict=True)
     ]
     stand_ins = Solution.of(Points(np.vstack(clouds), recipe.order), space.inward(centroids))
     review = schedule.plan(stand_ins, number=1, records=0, interval=STAND_IN_ROWS)
+    if not known.spreads.any():  # then nothing can be called unusual
+        review = replace(review, fences=np.full(len(sizes), np.inf))
     generation = Generation.first(recipe, known.layout, known.scale, centroids, sizes * 1.0, review)
     generation = replace(
         generation,
@@ -70,6 +74,11 @@ def resume(known: Known, recipe: Recipe) -> tuple[Generation, Floats]:
         cause="model file",
     )
     return generation, space.outward(stand_ins.points.rows)
+
+
+def _guessed_spreads(centroids: Floats, space: Space) -> Floats:
+    gaps = Solution.of(space.points(centroids), space.inward(centroids)).neighbours()[1]
+    return np.where(np.isfinite(gaps), gaps / GAP_IN_RADII**2, 1.0)
 
 
 def _cloud(

@@ -25,8 +25,9 @@ def match(
     found, new_ids = _solution(first, first.centroids, rows), np.full(len(first.ids), NONE)
     if len(old.ids) and not old.recipe.is_textbook:
         before = _solution(old, now.centroids, old_rows)
-        is_known = before.costs <= old.review.fences[before.labels]
-        is_known &= ~np.isnan(old_rows).all(axis=1)
+        fences = np.where(np.isinf(old.review.fences), before.neighbours()[1], old.review.fences)
+        is_missing = np.isnan(old_rows[:, old.scale > 0] if old.scale.any() else old_rows)
+        is_known = (before.costs <= fences[before.labels]) & (is_missing.mean(axis=1) <= 0.5)
         new_ids = ids.inherit(found, np.where(is_known, old.ids[before.labels], NONE))
     if _has_features_of(first, old):
         retired = _space(first, first.centroids).inward(old.retired.centroids)

@@ -1,6 +1,6 @@
 """Centres and how they serve a set of points. A change of a few centres costs little to follow."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -79,6 +79,9 @@ class Solution:
         if min_gain:
             _undo_small_moves(means, self.centres, min_gain / weights, points.order, is_moved)
         return self._follow(means, is_moved, np.ones_like(is_moved), self.labels)
+
+    def with_exact_means(self) -> "Solution":
+        return replace(self, is_mean=np.zeros_like(self.is_mean)).with_means()
 
     def _follow(self, centres: Floats, is_moved: Bools, is_mean: Bools, old: Ints) -> "Solution":
         """`old` are the points' labels so far, as places in `centres` or NONE."""

@@ -41,8 +41,11 @@ def drift_gauges(drift: DriftView, model: Snapshot) -> Iterator[Metric]:
         "centroid_shift", "Distance from the baseline, in cluster radii.", "centroid", shifts
     )
 
+    # A category has one series, as its values are the input's.
+    layout, by_column = model.generation.layout, signals.feature_cost_ratios
+    categories = [by_column[columns].max(initial=0) for columns in layout.category_columns]
+    ratios, names = np.append(by_column[: len(layout.numbers)], categories), layout.field_names
     # The worst of a wide vector would be others at each scrape, and each would start a series.
-    ratios, names = signals.feature_cost_ratios, model.generation.layout.names
     worst = np.argsort(-ratios)[:MAX_FEATURES_SHOWN]
     shown = worst if len(names) <= MAX_FEATURES_SHOWN else worst[ratios[worst] > 2]
     by_name = {names[feature]: ratios[feature] for feature in sorted(shown)}

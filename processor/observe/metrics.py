@@ -114,7 +114,7 @@ class Metrics(Collector):
         # A hung loop leaves every other gauge as it was, lag included.
         silent_s = time.monotonic() - self.reported_at
         yield gauge("loop_age_seconds", "Time since the loop last came round.", silent_s)
-        yield gauge("paused", "1 while the Schema Registry is waited for.", bool(report.paused_by))
+        yield gauge("paused", "1 while it cannot go on; /healthz says why.", bool(report.paused_by))
         yield gauge(
             "rejected_ratio", "Share of recent records dead-lettered or filtered.", self.waste.share
         )

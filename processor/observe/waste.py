@@ -42,11 +42,11 @@ class Waste:
 
     def _raise_alarm(self) -> None:
         reason = max(self._rejected, key=self._rejected.__getitem__)
-        partition, offset, excerpt, (_, detail) = self._instances[reason]
+        partition, offset, (_, detail) = self._instances[reason]
         was_raised = self.alarm
         self.alarm = (
             f"{self.share:.0%} of recent records were dead-lettered or filtered out, most as "
             f"{reason}. For example partition {partition}, offset {offset}: {detail}."
         )
         if not was_raised:
-            log.warning("%s It begins %r", self.alarm, excerpt)
+            log.warning("%s", self.alarm)

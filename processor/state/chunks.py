@@ -4,12 +4,15 @@ A record's key is `name#index`. Its value starts with the checksum and the chunk
 whole, so chunks of different versions are never joined.
 """
 
+import logging
 import struct
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from processor.errors import UserError
+
+log = logging.getLogger(__name__)
 
 _PREFIX = struct.Struct("<II")
 
@@ -51,11 +54,9 @@ class Assembler:
             name, number = key.decode().split("#")
             index = int(number)
             checksum, count = _PREFIX.unpack_from(value)
-        except (ValueError, struct.error) as error:
-            raise UserError(
-                f"The state topic holds a record that is no checkpoint (key {key[:80]!r}). "
-                "Delete it with a tombstone, or use a new --group."
-            ) from error
+        except (ValueError, struct.error):
+            log.warning("Ignoring a record in the state topic that is no checkpoint: %r", key[:80])
+            return
         partial = self._partial.get(name)
         if partial is None or partial.checksum != checksum:
             partial = self._partial[name] = _Partial(checksum)

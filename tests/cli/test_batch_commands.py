@@ -61,7 +61,13 @@ def test_cluster_writes_events(run, tmp_path):
     rows = np.r_[around([[0], [30]], 12_000), around([[90]], 1000)]
     last = json.loads(run("cluster", as_arrays(rows), "--events", "e.jsonl").splitlines()[-1])
     first, second, drift = map(json.loads, (tmp_path / "e.jsonl").read_text().splitlines())
-    assert first == {"event": "born", "records": 0, "clusters": [0, 1], "generation": 1}
+    assert first == {
+        "event": "born",
+        "records": 0,
+        "clusters": [0, 1],
+        "generation": 1,
+        "cause": "warm-up",
+    }
     assert (second["event"], second["clusters"]) == ("born", [last["cluster"]])
     assert 12_000 < second["records"] < 12_200
     assert (drift["event"], drift["clusters"]) == ("drift_started", second["clusters"])

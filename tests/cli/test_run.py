@@ -1,7 +1,7 @@
 import json
 
 from tests.support.data import as_objects, blobs
-from tests.support.kafka import wait_for
+from tests.support.kafka import streammeans, wait_for
 
 
 def test_the_service_serves_its_page_unless_that_is_off(deployment):
@@ -20,3 +20,9 @@ def test_the_service_serves_its_page_unless_that_is_off(deployment):
     replica = deployment.start("--page", "off")
     wait_for(lambda: replica.get("/metrics")[0] == 200)
     assert [replica.get(path)[0] for path in ("/", "/page.json")] == [404, 404]
+
+
+def test_credentials_without_a_protocol_are_refused():
+    flags = "--brokers 127.0.0.1:1 --input-topic t --http-port 0 -Xsasl.username=me"
+    done = streammeans("run", *flags.split())
+    assert (done.returncode, "Add -X security.protocol" in done.stderr) == (1, True)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -252,11 +254,21 @@ def test_signals_show_early_and_episodes_wait_for_the_baseline():
     assert watched.feed(rows[1400:]).events == []
 
 
+def test_a_pin_does_not_cut_short_the_baseline_of_a_later_model():
+    rows = stream()
+    watched = Watched(rows[:2000], "7d", k=5)
+    model = watched.monitor.model
+    watched.monitor.pin = Pin(0, cuts_short=1)
+    model.adopt(replace(model.current, lineage=2))
+    watched.feed(rows[:2000], START_S + np.arange(2000.0))
+    assert DriftView.of(watched.monitor).progress < 0.01
+
+
 def test_a_pin_ends_the_baseline_early_or_makes_the_present_normal():
     rows = stream()
     rows[3000:, 0] += 4
     watched = Watched(rows[:2000], "7d", k=5).feed(rows[:2000], START_S + np.arange(2000.0))
-    watched.monitor.pin = Pin(0, is_cut_short=True)
+    watched.monitor.pin = Pin(0, cuts_short=1)
     watched.feed(rows[2000:6000])
     watched.monitor.pin = Pin(1)
     watched.feed(rows[6000:])

@@ -298,3 +298,23 @@ def test_any_records_are_clustered_or_refused_with_a_message(records):
         return
     assert np.isfinite(snapshot.centroids).all()
     assert all(output["distance"] >= 0 for output in outputs)
+
+
+def test_an_ignored_field_does_not_name_the_device():
+    records = [{"temp": temp, "user": f"user-{n % 9}"} for n, temp in enumerate(NOISE)]
+    assert choose(records).layout.device == ("user",)
+    assert choose(records, ignore=("user",)).layout.device is None
+
+
+def test_debeziums_cloud_events_are_read_by_their_new_row():
+    events = [
+        {
+            "specversion": "1.0",
+            "source": "/db",
+            "iodebeziumop": "u" if n % 10 else "d",
+            "data": {"before": {"temp": temp + 1}, "after": {"temp": temp} if n % 10 else None},
+        }
+        for n, temp in enumerate(NOISE)
+    ]
+    outputs, model = run_pipeline(list(map(dumps, events)), Recipe(k=1))
+    assert (model.generation.layout.names, len(outputs)) == (("data.after.temp",), 0.9 * N)

@@ -55,7 +55,7 @@ def test_every_format_gives_the_same_numbers(batches, form, pack):
     found = batches(pack(saved(NUMBERS, form)))
     assert numbers_in(value for batch in found for value in batch.values) == NUMBERS.tolist()
     assert [offset for batch in found for offset in batch.offsets] == list(range(2500))
-    assert max(len(batch.values) for batch in found) == 1000
+    assert len(found) > 1
 
 
 @pytest.mark.parametrize("form", FORMATS)
@@ -128,7 +128,7 @@ def test_a_gzip_bomb_is_refused_in_little_memory(batches):
     ("form", "needs"), [("csv", True), ("parquet", True), ("jsonl", False), ("npy", False)]
 )
 def test_without_the_extra(form, needs):
-    script = "import sys; sys.modules.update(duckdb=None, pyarrow=None)" + PRINT
+    script = "import sys; sys.modules.update(pyarrow=None)" + PRINT
     content = saved(NUMBERS, form)
     ended = subprocess.run([sys.executable, "-c", script, "-"], input=content, capture_output=True)
     assert (b'pip install ".[files]"' in ended.stderr) == needs

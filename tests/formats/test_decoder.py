@@ -182,6 +182,25 @@ def test_a_bad_record_in_a_message_spoils_only_itself():
                 }
             ],
         ),
+        (
+            b'a s="one\ntwo"\nb n=1',
+            "influx",
+            [
+                {"name": "a", "tags": {}, "fields": {"s": "one\ntwo"}, "timestamp": None},
+                {"name": "b", "tags": {}, "fields": {"n": 1}, "timestamp": None},
+            ],
+        ),
+        (
+            b'[{"data_base64":"WzFd"},{"data":[2],"data_base64":null}]',
+            "cloudevents",
+            [{"data": [1]}, {"data": [2]}],
+        ),
+        (
+            b'{"schema":{"items":{"name":"org.apache.kafka.connect.data.Decimal",'
+            b'"parameters":{"scale":"1"}}},"payload":["Dw=="]}',
+            "connect",
+            [{"schema": None, "payload": [1.5]}],
+        ),
         (b'"a;b", 1.5,,007\r\n21.5', "csv", [["a;b", 1.5, None, "007"], [21.5]]),
         (b"1,5\t2,5", "csv", [[1.5, 2.5]]),
         (b"1,234;2,5", "csv", [["1,234", 2.5]]),

@@ -57,7 +57,7 @@ def test_small_topics_made_beforehand_never_stop_the_service(deployment):
     deployment.create(partitions=2)
     deployment.create(deployment.output, max_message_bytes=5000)
     deployment.create(deployment.dead_letters, max_message_bytes=10_000)
-    sizes = range(4000, 12_000, 40)
+    sizes = range(3800, 12_000, 40)
     values = [json.dumps({"a": 1, "pad": "x" * size}).encode() for size in sizes]
     deployment.send(values, partition=1)
     deployment.send([b'{"a": 2}'], key=b"k" * 20_000)

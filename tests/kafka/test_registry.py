@@ -165,12 +165,12 @@ def test_avro_becomes_plain_data(server, writer):
     value = writer.avro(AVRO_PUMP, [AVRO_PLACE])(AVRO_VALUES | {"spare": AVRO_VALUES})
     changed = {"flow_rate": WIDENED_TENTH, "price": -12.34, "at": "2024-05-06T00:00:00Z"}
     plain = AVRO_VALUES | changed | {"raw": "aGk="}
-    assert as_json(Client(server.url).read(value, None)) == plain | {"spare": plain}
+    assert as_json(Client(server.url, "pumps").read(value, None)) == plain | {"spare": plain}
 
 
 def test_protobuf_becomes_plain_data(server, writer):
     value = writer.protobuf(PROTO_PUMP)(PROTO_VALUES)
-    assert as_json(Client(server.url).read(value, None)) == PROTO_VALUES | {
+    assert as_json(Client(server.url, "other").read(value, None)) == PROTO_VALUES | {
         "flow_rate": WIDENED_TENTH,
         "places": [{"lat": 1.5, "height": WIDENED_TENTH}],
         "bands": [WIDENED_TENTH],

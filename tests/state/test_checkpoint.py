@@ -92,9 +92,10 @@ def test_half_a_value_is_never_used():
     assert assembler.values == {"a": b"old value"}
 
 
-def test_damage_and_foreign_records_are_named():
+def test_damage_and_foreign_records_are_named(caplog):
     [(key, value)] = chunks.split("a", b"value", 100)
     with pytest.raises(UserError, match="damaged"):
         chunks.Assembler().add(key, value[:-1] + b"!")
-    with pytest.raises(UserError, match="no checkpoint"):
-        chunks.Assembler().add(b"stray", b"record")
+    (assembler := chunks.Assembler()).add(b"stray", b"record")
+    assert (assembler.values, assembler.unfinished) == ({}, [])
+    assert "no checkpoint: b'stray'" in caplog.text

@@ -3,7 +3,6 @@
 import json
 import logging
 from concurrent.futures import Future, wait
-from threading import Thread
 from typing import Any
 from urllib.parse import unquote, urlsplit
 from uuid import UUID
@@ -17,6 +16,7 @@ from processor.kafka.registry.avro import AvroReader
 from processor.kafka.registry.decoding import Frame, Reader
 from processor.kafka.registry.json_schema import json_reader
 from processor.kafka.registry.protobuf import ProtobufReader, is_proto_source
+from processor.kafka.threads import in_background
 
 WAIT_S = 3.0
 REQUEST_TIMEOUT_S = 10.0
@@ -66,8 +66,7 @@ class Client:
         # lookup goes on, and a later call collects it.
         lookup = self._lookups.get(schema_id)
         if lookup is None:
-            lookup = self._lookups[schema_id] = Future()
-            Thread(target=self._look_up, args=(schema_id, lookup), daemon=True).start()
+            lookup = self._lookups[schema_id] = in_background(lambda: self._look_up(schema_id))
         if not wait([lookup], WAIT_S).done:
             raise self._unavailable(schema_id, TimeoutError(f"no answer in {WAIT_S:g} s"))
         if error := lookup.exception():
@@ -79,14 +78,14 @@ class Client:
         self._readers[schema_id] = reader
         return reader
 
-    def _look_up(self, schema_id: int | UUID, lookup: Future[Reader | None]) -> None:
+    def _look_up(self, schema_id: int | UUID) -> Reader | None:
         try:
-            lookup.set_result(self._new_reader(schema_id))
-        except Exception as error:
+            return self._new_reader(schema_id)
+        except Exception:
             # Or they would keep an answer that was of no use.
             self._client.clear_caches()
             self._descriptor_client.clear_caches()
-            lookup.set_exception(error)
+            raise
 
     def _new_reader(self, schema_id: int | UUID) -> Reader | None:
         try:
