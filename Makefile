@@ -11,7 +11,7 @@ demo: .venv/has-files
 
 # The Kafka tests mostly wait, so three workers pay even on two cores.
 test: .venv/has-dev
-	$(BIN)/pytest --numprocesses 3 --dist loadfile
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile
 
 # Each of these downloads and installs everything anew.
 test-install: .venv/has-dev

@@ -1,6 +1,7 @@
 """What both estimators share: reading their input, and measuring it against the centres."""
 
 from abc import abstractmethod
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
@@ -21,10 +22,14 @@ try:
     from sklearn import base
     from sklearn.utils import check_random_state
     from sklearn.utils.validation import check_is_fitted, validate_data
+    from threadpoolctl import ThreadpoolController
 except ImportError as error:
     raise ImportError('The estimators need scikit-learn: pip install ".[sklearn]"') from error
 
 ROWS_AT_ONCE = 8192
+MIN_CENTRE_VALUES_FOR_THREADS = 2**15
+
+_BLAS = ThreadpoolController().select(user_api="blas")
 
 
 class Clusterer(
@@ -135,6 +140,12 @@ class Clusterer(
         self.labels_, costs = self._assign(rows)
         self.inertia_ = float(costs.sum())
         return self
+
+    def _threads(self) -> AbstractContextManager[Any]:
+        """On small products more threads gain nothing, and on a busy machine they lose much."""
+        k = self.n_clusters if isinstance(self.n_clusters, Integral) else 0
+        is_large = k * self.n_features_in_ >= MIN_CENTRE_VALUES_FOR_THREADS
+        return nullcontext() if is_large else _BLAS.limit(limits=1)
 
     def _seed(self) -> int:
         if isinstance(self.random_state, Integral):

@@ -64,11 +64,12 @@ class KMeans(Clusterer):
             if np.shape(start) != (k, rows.shape[1]):
                 raise ValueError("init needs a row for each cluster and a column for each feature")
             start = self._points(np.array(start, float)).rows
-        if k is None:
-            self.wcss_, suggestion = fit.elbow(points, layout, choose_k.MAX_K, random)
-            k = suggestion.k
-        steps = enumerate(fit.iterations(points, k, start, self.max_iter, random))
-        [(self.n_iter_, found)] = deque(steps, maxlen=1)
+        with self._threads():
+            if k is None:
+                self.wcss_, suggestion = fit.elbow(points, layout, choose_k.MAX_K, random)
+                k = suggestion.k
+            steps = enumerate(fit.iterations(points, k, start, self.max_iter, random))
+            [(self.n_iter_, found)] = deque(steps, maxlen=1)
         self._fitted = fit.as_model(found, self._space, layout, recipe)
         self.cluster_ids_, self.cluster_centers_ = self._fitted.ids, self._fitted.centroids
         if len(rows) < len(given):

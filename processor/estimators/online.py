@@ -148,11 +148,12 @@ class OnlineKMeans(Clusterer):
             model.warm_up(rows[:1], array_layout(rows.shape[1]), read_ahead={})
             self._model, self._options_in_use = model, self._options()
         number, parts, done = model.current.number, [], 0
-        while done < len(rows):
-            parts.append(model.learn(0, rows[done:]))
-            done += len(parts[-1].labels)
-            if model.is_review_due:
-                model.review()
+        with self._threads():
+            while done < len(rows):
+                parts.append(model.learn(0, rows[done:]))
+                done += len(parts[-1].labels)
+                if model.is_review_due:
+                    model.review()
         self.cluster_ids_, self.cluster_centers_ = model.clusters()
         self._space = Space.near(self.cluster_centers_, model.current.scale, model.order)
         if model.current.number != number or len(rows) < len(given):

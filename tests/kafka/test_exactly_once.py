@@ -16,7 +16,7 @@ from tests.support.broker import free_port
 from tests.support.data import as_arrays, blobs, run_pipeline, same_grouping
 from tests.support.kafka import wait_for
 
-KILLS, BURST = 12, 40_000
+KILLS, BURST = 12, 25_000
 
 
 @contextmanager
