@@ -50,8 +50,8 @@ def apply(
             first, stand_ins = resume(known, _fitting(recipe, old))
             memory = max(1, (old.weights.sum() + now.weights.sum()) / first.weights.sum())
             first = replace(first, weights=first.weights * memory, cause="import")
-            old_rows = first.layout.columns_as(old.layout, stand_ins)
-            new_ids = sequel.match(first, stand_ins, old, old_rows, now)
+            rows = stand_ins if known.spreads.any() else first.centroids  # else they are a guess
+            new_ids = sequel.match(first, rows, old, first.layout.columns_as(old.layout, rows), now)
         case Rollback(target):
             _, stand_ins = resume(Known.of(target), target.recipe)
             first = replace(target, recipe=_fitting(recipe, target), cause="rollback", names={})

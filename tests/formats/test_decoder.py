@@ -33,7 +33,7 @@ def decoded(values, layout=AB, **wishes):
 
 def as_record(value, format_name):
     records, _, _ = Decoder(Wishes(format=format_name)).decode(batch([value]), Layout())
-    return [json.loads(text) for text in records.inputs]
+    return [json.loads(text) for text in records.texts]
 
 
 @pytest.mark.parametrize(

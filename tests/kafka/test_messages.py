@@ -160,3 +160,10 @@ def test_a_service_that_labels_nothing_says_so(deployment, flags, value, reason)
     deployment.send([b'{"rpm": 0}'] * 50)
     replica.wait_for_records(100)
     assert replica.get("/healthz")[1] == "200 OK\n"
+
+
+def test_headers_about_the_inputs_value_do_not_reach_a_rewritten_one(deployment):
+    deployment.create()
+    deployment.send([b"[1]"], headers=[("Content-Type", b"text/x"), ("trace", b"7")])
+    deployment.start().wait_for_records(1)
+    assert deployment.read(deployment.output)[0].headers() == [("trace", b"7")]

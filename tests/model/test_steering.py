@@ -27,7 +27,8 @@ def test_a_file_without_spreads_flags_no_outliers_and_lends_no_id_to_a_far_clust
     imported(stream, [[0, 0], [40, 40]])
 
     assert not stream.feed(rows)[2].any()
-    assert imported(stream, [[0, 0], [900, 900]]).ids.tolist() == [stream.id_at([0, 0]), 2]
+    low = stream.id_at([0, 0])
+    assert imported(stream, [[0, 0], [900, 900]]).ids.tolist() == [low, 2]
 
 
 def test_a_constant_feature_in_common_passes_on_no_id_or_name():
