@@ -17,7 +17,7 @@ from typing import Any, TypeVar, cast
 
 from llvmlite.binding import get_host_cpu_features
 from numba import config, njit
-from numba.core import caching
+from numba.core import caching, event
 
 log = logging.getLogger(__name__)
 
@@ -72,6 +72,23 @@ if _has_store:
     os.environ.setdefault("NUMBA_CPU_NAME", family_of(get_host_cpu_features()))
     os.environ.setdefault("NUMBA_CPU_FEATURES", "")  # those of the family, and no more
     config.reload_config()
+
+
+class _FirstRun(event.Listener):
+    has_spoken = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.has_spoken and started.data["dispatcher"] in DECLARED:
+            self.has_spoken = True
+            log.info(
+                "Compiling, which the first run after an install has to. It takes some seconds"
+            )
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstRun())
 
 
 def kernel(function: F) -> F:

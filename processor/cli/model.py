@@ -79,6 +79,8 @@ def _name(desk: Desk, arguments: Namespace) -> None:
         id_, equals, name = pair.partition("=")
         if not (equals and id_.isdecimal() and int(id_) < desk.latest.next_id):
             raise UserError(f"{pair!r} is not ID=NAME with an id from `model show`.")
+        if name.strip() and int(id_) not in desk.latest.ids:
+            raise UserError(f"Cluster {id_} has been retired. `model show` lists the live ones.")
         try:
             names[int(id_)] = model_file.checked_name(name.strip())
         except ValueError as error:

@@ -1,7 +1,12 @@
 """--model: begin from a model file."""
 
+from dataclasses import replace
+
+from msgspec import structs
+
 from processor.errors import UserError
-from processor.features.paths import select
+from processor.features.layout import TimeField
+from processor.features.paths import dotted, select, spellings
 from processor.model.resume import Known
 from processor.settings import StartSettings
 from processor.state import model_file
@@ -24,6 +29,14 @@ def load_start(settings: StartSettings) -> Known | None:
     settings.distance = document.distance
     settings.k = settings.k if "k" in given else len(document.clusters)
     settings.scale = settings.scale if "scale" in given else document.scaling
-    if settings.ignore or settings.time_field or settings.missing is not None:
-        raise UserError(f"{settings.model} settles --ignore, --time-field and --missing.")
+    if settings.ignore or settings.missing is not None:
+        raise UserError(f"{settings.model} settles --ignore and --missing.")
+    if settings.time_field:
+        time = TimeField(next(iter(spellings(settings.time_field))), day_first=None)
+        if (own := known.layout.time) and own.path not in spellings(settings.time_field):
+            raise UserError(f"{settings.model} has its time in {dotted(own.path)!r}.")
+        left_out = (*known.layout.left_out, time.path)
+        known = replace(
+            known, layout=structs.replace(known.layout, time=own or time, left_out=left_out)
+        )
     return known

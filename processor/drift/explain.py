@@ -114,9 +114,14 @@ def _explain_rates(
     moved = np.abs(moved) if signal == "shares" else moved * ~levels.is_raised[span]
     named, last = _largest(moved), rows[-100:]
     if signal == "shares":
-        now = np.bincount(reference.measure(last)[0], minlength=len(usual)) / len(last)
+        labels = reference.measure(last)[0]
+        now = np.bincount(labels, minlength=len(usual)) / len(last)
         changes = [Change(place, usual[j].item(), now[j].item()) for place, j in enumerate(named)]
-        return Explanation(signal, changes, reference.centroids[named])
+        # What has swollen a cluster may lie in another of today's.
+        places = [
+            _mean(last[(labels == j) & (now[j] > usual[j])], reference.centroids[j]) for j in named
+        ]
+        return Explanation(signal, changes, np.array(places))
     is_so = np.isnan(last) if signal == "missing" else last == np.roll(last, 1, axis=0)
     return Explanation(
         signal, [Change(f, usual[f].item(), is_so[:, f].mean().item()) for f in named], rows[:0]

@@ -17,7 +17,7 @@ MAX_MAGNITUDE = 1e100
 
 class TimeField(Struct, frozen=True, omit_defaults=True):
     path: Path
-    day_first: bool = False  # in dates such as 01/02/2024
+    day_first: bool | None = False  # in dates such as 01/02/2024; None if that is not known
     in_days: bool = False  # as a spreadsheet counts them
 
 

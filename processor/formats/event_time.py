@@ -71,7 +71,7 @@ def _is_spreadsheet_date(column: Column) -> bool:
     )
 
 
-def _seconds(value: Any, day_first: bool, in_days: bool = False) -> float:
+def _seconds(value: Any, day_first: bool | None, in_days: bool = False) -> float:
     if type(value) in (int, float):
         is_day = in_days and abs(value) < 1e6
         return (value - SPREADSHEET_EPOCH) * 86_400 if is_day else epoch_seconds(value)
@@ -83,9 +83,10 @@ def _seconds(value: Any, day_first: bool, in_days: bool = False) -> float:
         try:
             moment = datetime.fromisoformat(value)  # fifty times quicker
         except ValueError:
-            moment = parser.parse(
-                value, dayfirst=day_first and not YEAR_FIRST.match(value), ignoretz=True
-            )
+            is_year_first = bool(YEAR_FIRST.match(value))
+            if day_first is None and not is_year_first:
+                return math.nan
+            moment = parser.parse(value, dayfirst=day_first and not is_year_first, ignoretz=True)
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     except (ValueError, ArithmeticError):
         return math.nan

@@ -1,6 +1,7 @@
 """Kafka clients, configured for exactly-once and for speed."""
 
 import logging
+import re
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -14,8 +15,10 @@ from processor.kafka.threads import in_background
 from processor.settings import GroupSettings, InputSettings
 
 log = logging.getLogger("librdkafka")
-# -X options go to every client, and each would warn about those meant for another.
-log.addFilter(lambda record: "CONFWARN" not in record.getMessage())
+# -X options go to every client, and each would warn about those meant for another. A coordinator
+# that is loading is waited for.
+_HARMLESS = re.compile("CONFWARN|Coordinator load in progress")
+log.addFilter(lambda record: not _HARMLESS.search(record.getMessage()))
 
 TIMEOUT_S = 10.0
 # For one of several tries: ample for a distant broker, and short for one that is gone.

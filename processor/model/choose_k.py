@@ -18,6 +18,7 @@ from processor.model.solution import Solution
 
 MAX_K = 64
 SLOPES_AFTER = 3  # averaged, as any one is noisy
+MAX_CLOSER_LOOKS = 3
 CLEAR_BEND = 2.5  # a uniform square bends by about 2 at k=4
 # Without clear groups: as many clusters as each cut WCSS by this much, within reason.
 USEFUL_GAIN = 0.07
@@ -59,16 +60,27 @@ def choose(
     """A solution for the suggested k, found quickly."""
     curve = list(descend(start, max_k, random, thorough=False))[::-1]
 
-    def judge() -> Suggestion:
-        plain = suggest(np.array([solution.cost for solution in curve]), current_k)
-        return without_background(plain, curve[:FEW], layout, current_k)
-
-    suggestion = judge()
-    if suggestion.is_clear and 1 < suggestion.k != current_k:
-        # A poor solution just before k can pass for a bend.
-        curve[suggestion.k - 2] = improve(curve[suggestion.k - 2], random)
-        suggestion = judge()
+    confirmed = {1, current_k}
+    for looks_left in reversed(range(MAX_CLOSER_LOOKS + 1)):
+        wcss = np.array([solution.cost for solution in curve])
+        plain = suggest(wcss, current_k)
+        if not looks_left and plain.k not in confirmed:  # the bend moves away from every look
+            plain = _useful(wcss, current_k)
+        suggestion = without_background(plain, curve[:FEW], layout, current_k)
+        if not (looks_left and suggestion.is_clear) or suggestion.k in confirmed:
+            break
+        _look_closer(curve, suggestion.k, random)
+        confirmed = {1, current_k, suggestion.k}
     return curve[suggestion.k - 1]
+
+
+def _look_closer(curve: list[Solution], k: int, random: Generator) -> None:
+    """Poor solutions just before k, or just after it, can pass for a bend there."""
+    curve[k - 2] = improve(curve[k - 2], random)
+    for size in range(k, min(k + SLOPES_AFTER, len(curve)) + 1):
+        grown = resize(curve[size - 2], size, random)
+        if len(grown.centres) == size and grown.cost < curve[size - 1].cost:
+            curve[size - 1] = grown
 
 
 def without_background(
@@ -104,12 +116,15 @@ def suggest(wcss: Floats, current_k: int | None = None, max_k: int = MAX_K) -> S
         if current_k and bends[current_k - 1 : current_k].sum() * RELUCTANCE > bends.max():
             return Suggestion(current_k, is_clear=True)
         return Suggestion(best, is_clear=True)
+    return _useful(wcss, current_k, max_k)
 
+
+def _useful(wcss: Floats, current_k: int | None, max_k: int = MAX_K) -> Suggestion:
     is_worth_it = wcss[1:] < wcss[:-1] * (1 - USEFUL_GAIN)
     useful = int(np.clip(np.append(is_worth_it, False).argmin() + 1, *USEFUL_RANGE))
     if current_k and useful / RELUCTANCE <= current_k <= useful * RELUCTANCE**2:
         useful = current_k
-    return Suggestion(min(useful, len(bends)), is_clear=False)
+    return Suggestion(min(useful, len(wcss), max_k), is_clear=False)
 
 
 def _bends(wcss: Floats, flattest: float = 1e-3) -> Floats:

@@ -217,7 +217,7 @@ class Model:
         """Each row's cluster id, and whether it is an outlier there. Changes nothing."""
         generation, (live_ids, centroids) = self.current, self.clusters()
         space = Space.near(centroids, generation.scale, self.order)
-        labels, costs, _ = space.points(rows).assign(space.inward(centroids))
+        labels, costs, _ = space.points(project(rows, self.order)).assign(space.inward(centroids))
         return live_ids[labels], costs > generation.review.fences[labels]
 
     def snapshot(self) -> Snapshot | None:

@@ -9,17 +9,18 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from processor.arrays import Floats
+from processor.arrays import Floats, Ints
 from processor.drift.view import DriftView
 from processor.features.account import name_of
 from processor.features.choice import Choice
 from processor.features.layout import Layout
 from processor.features.roles import FEATURES
+from processor.features.scale import inverse
 from processor.model.generation import Generation
 from processor.model.ids import events
 from processor.model.model import Snapshot
 
-BAR_WIDTH = 12
+BAR_WIDTH = 8
 CURVE_WIDTH = 44
 SAMPLE_VALUES, SAMPLE_CHARACTERS = 3, 30
 EPISODES_SHOWN = 5
@@ -38,26 +39,45 @@ def cluster_table(model: Snapshot, width: int) -> Table:
         ["records", *(f"{count:,}" for count in counts)],
         [
             "share",
-            *(f"{n / max(records, 1):4.0%} {bar}" for n, bar in zip(counts, bars, strict=True)),
+            *(
+                f"{n / max(counts.sum(), 1):4.0%} {bar}"
+                for n, bar in zip(counts, bars, strict=True)
+            ),
         ],
         ["cost", *(f"{cost / n:.3g}" if n else "" for cost, n in zip(costs, counts, strict=True))],
     ]
-    shown = 0
-    for column in _feature_columns(layout, model.centroids[by_id]):
-        if shown and 1 + sum(max(map(len, cells)) + 2 for cells in [*columns, column]) > width:
+    features, shown = list(_feature_columns(layout, model.centroids[by_id])), 0
+    if _width_of([*columns, *features]) > width:
+        features = [features[at] for at in _most_telling(model)]
+    for column in features:
+        if shown and _width_of([*columns, column]) > width:
             break
         columns.append(column)
         shown += 1
 
     caption = f"{records:,} records, generation {model.generation.number}"
     if shown < len(layout.paths):
-        caption += f"; the first {shown} of {len(layout.paths)} features"
+        caption += f"; the {shown} most telling of {len(layout.paths)} features"
     table = Table(box=box.SIMPLE_HEAD, caption=caption, caption_justify="left", padding=PADDING)
     for index, (heading, *_) in enumerate(columns):
         table.add_column(Text(heading), justify="left" if index == 2 else "right", no_wrap=True)
     for row, id_ in enumerate(ids, 1):
         table.add_row(*(Text(cells[row]) for cells in columns), style=COLOURS[id_ % len(COLOURS)])
     return table
+
+
+def _width_of(columns: list[list[str]]) -> int:
+    return 1 + sum(max(map(len, cells)) + 2 for cells in columns)
+
+
+def _most_telling(model: Snapshot) -> Ints:
+    """The fields, by how far they set the clusters apart."""
+    layout, spreads = (
+        model.generation.layout,
+        (model.centroids * inverse(model.generation.scale)).var(axis=0),
+    )
+    categories = [spreads[columns].sum() for columns in layout.category_columns]
+    return np.argsort(-np.append(spreads[: len(layout.numbers)], categories), kind="stable")
 
 
 def history_table(generations: list[Generation]) -> Table:

@@ -1,9 +1,14 @@
 import json
+import math
+from datetime import UTC, datetime
 
 import numpy as np
 import pytest
 
 from processor.cli.main import main
+from processor.cli.start import load_start
+from processor.formats import event_time
+from processor.settings import StartSettings
 from tests.support.data import around, as_arrays, as_objects, blobs
 
 PNG = b"\x89PNG"
@@ -106,3 +111,17 @@ def test_a_wild_reading_does_not_spoil_a_saved_model(run, tmp_path):
     run("cluster", as_arrays(np.r_[rows, [[1e6, 0]]]), "--k", 3, "--save-model", "model.json")
     run("cluster", as_arrays(rows), "--model", "model.json", "--events", "events.jsonl")
     assert "retired" not in (tmp_path / "events.jsonl").read_text()
+
+
+@pytest.mark.parametrize(("spelling", "is_used"), [("%Y-%m-%d %H:%M", True), ("%d/%m/%Y", False)])
+def test_a_model_without_a_time_takes_one_that_reads_in_only_one_way(spelling, is_used, tmp_path):
+    clusters = [{"id": 0, "centroid": [0], "count": 1, "spread": 1}]
+    (tmp_path / "m.json").write_text(
+        json.dumps({"format": 1, "features": ["x"], "clusters": clusters})
+    )
+    settings = StartSettings(model=tmp_path / "m.json", time_field="date")
+    record = json.dumps({"date": datetime(2024, 2, 1, tzinfo=UTC).strftime(spelling)}).encode()
+
+    seconds = event_time.read(record, load_start(settings).layout.time)
+
+    assert seconds == 1_706_745_600 if is_used else math.isnan(seconds)

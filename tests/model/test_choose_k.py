@@ -50,3 +50,10 @@ def test_auto_is_reluctant():
     assert choose_k.suggest(wcss).k == 8
     assert choose_k.suggest(wcss, current_k=10).k == 10
     assert choose_k.suggest(wcss, current_k=2).k == 8
+
+
+def test_roughness_at_the_top_of_the_curve_is_no_bend():
+    for seed in range(12, 24):
+        random = np.random.default_rng(seed)
+        rows = np.column_stack([random.normal(size=(300, 10)), random.random(300) < 0.01])
+        assert len(Stream(rows, seed=seed).centroids) <= 12

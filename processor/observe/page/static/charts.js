@@ -56,7 +56,7 @@ function curve(points, isLive, colour, more) {
 function drawCost(content) {
   const { isLive, model } = content;
   const { costs } = model.timeline;
-  byId("cost-note").textContent = `Mean squared distance to the centroid, by ${isLive ? "time" : "record number"}.`;
+  byId("cost-note").textContent = `Mean squared distance to the centroid (for cosine, 1 − cos), by ${isLive ? "time" : "record number"}.`;
   const area = { fill: "tozeroy", fillcolor: `${themed("accent")}22` };
   const layout = { xaxis: along(content), yaxis: upward(costs, 0), hovermode: "x" };
   return plot("cost", [curve(costs, isLive, themed("accent"), area)], layout);
