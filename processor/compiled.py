@@ -81,7 +81,7 @@ class _FirstRun(event.Listener):
         if not self.has_spoken and started.data["dispatcher"] in DECLARED:
             self.has_spoken = True
             log.info(
-                "Compiling, which the first run after an install has to. It takes some seconds"
+                "Compiling for some seconds, as only the first runs after an install have to"
             )
 
     def on_end(self, _: Any) -> None:

@@ -155,7 +155,7 @@ def test_a_service_that_labels_nothing_says_so(deployment, flags, value, reason)
     assert f"most as {reason}. For example partition 0, offset 0" in health
     assert "secret" not in health
     assert health.splitlines()[1] in replica.log
-    assert "secret" in replica.log
+    assert "secret" not in replica.log
 
     deployment.send([b'{"rpm": 0}'] * 50)
     replica.wait_for_records(100)
