@@ -80,9 +80,7 @@ class _FirstRun(event.Listener):
     def on_start(self, started: Any) -> None:
         if not self.has_spoken and started.data["dispatcher"] in DECLARED:
             self.has_spoken = True
-            log.info(
-                "Compiling for some seconds, as only the first runs after an install have to"
-            )
+            log.info("Compiling for some seconds, as only the first runs after an install have to")
 
     def on_end(self, _: Any) -> None:
         pass

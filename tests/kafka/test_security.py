@@ -197,7 +197,7 @@ def test_each_way_of_not_getting_in_is_one_line_that_says_what_to_do(cluster):
                 (run(*cluster.flags("SASL")), "Set sasl.mechanism"),
                 (run(*cluster.flags("MTLS")), "wants a client certificate"),
                 (tls({"ssl.ca.location": cluster.folder / "stranger.crt"}), "Set ssl.ca.location"),
-                (tls({"security.protocol": None}), "security.protocol, now plaintext,"),
+                (tls({"security.protocol": "plaintext"}), "security.protocol, now plaintext,"),
                 (tls({"security.protocol": WRONG}), 'property "security.protocol"'),
                 (tls({"ssl.key.pem": WRONG}), "not in PEM format"),
                 (tls({"sasl.pasword": WRONG}), "did you mean sasl.password?"),
