@@ -89,7 +89,7 @@ class Lookahead:
             if time.monotonic() - self._looked_at > READ_S:
                 return False
             records, reported_ends = split_ends(self._consumer.consume(1000, 0.01))
-            for batch in unpack(records):
+            for batch in unpack(records, self._reached.__getitem__):
                 self.opening.add(batch)
             self._consumer.pause([TopicPartition(self._topic, partition) for partition in full])
             offsets.advance(self._reached, self._consumer, reported_ends)

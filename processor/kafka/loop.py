@@ -107,7 +107,8 @@ class _Session:
                 self._pace.note_batch(records)
                 if self._has_restored:
                     self._steer(is_busy=bool(records))
-                if not all(map(self._process, unpack(records))):
+                batches = unpack(records, lambda p: self._memory.model.shard(p).next_offset)
+                if not all(map(self._process, batches)):
                     offsets.rewind(self._consumer, self._memory.model)
                     time.sleep(WAIT_FOR_LEADER_S)
                 self._transactions.publish_drift(self._memory.monitor.tend(self._memory.owned))

@@ -1,6 +1,7 @@
 """Consumed messages as columns: a batch for the pipeline."""
 
-from collections.abc import Iterator, Sequence
+import logging
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -9,6 +10,8 @@ from confluent_kafka import KafkaError, KafkaException, Message
 
 from processor.formats.records import Batch, Headers, Reason, Rejection
 from processor.strings import Strings
+
+log = logging.getLogger(__name__)
 
 
 def split_ends(messages: list[Message]) -> tuple[list[Message], dict[int, int]]:
@@ -27,17 +30,35 @@ def split_ends(messages: list[Message]) -> tuple[list[Message], dict[int, int]]:
     return records, ends
 
 
-def unpack(records: list[Message]) -> Iterator[Batch]:
-    """Yield each partition's records, in order."""
+def unpack(records: list[Message], due: Callable[[int], int]) -> Iterator[Batch]:
+    """Yield each partition's records in order, from the offset that is due there.
+
+    Around a change of leader, the client can hand over records a second time.
+    """
     partition_of: Any = Message.partition
-    if len(set(map(partition_of, records))) == 1:
-        yield _columns(records)
-        return
-    for _, run in groupby(sorted(records, key=partition_of), partition_of):
-        yield _columns(list(run))
+    is_mixed = len(set(map(partition_of, records))) > 1
+    runs = groupby(sorted(records, key=partition_of), partition_of) if is_mixed else ()
+    for run in [list(each) for _, each in runs] or filter(None, [records]):
+        offsets, run = _once_each(run, due(partition_of(run[0])))
+        if run:
+            yield _columns(run, offsets)
 
 
-def _columns(records: list[Any]) -> Batch:
+def _once_each(records: list[Any], due: int) -> tuple[Sequence[int], list[Any]]:
+    offsets: list[Any] = list(map(Message.offset, records))
+    span = range(offsets[0], offsets[0] + len(offsets))
+    if span.start >= due and offsets == list(span):
+        return span, records
+    fresh = {}
+    for offset, record in zip(offsets, records, strict=True):
+        if offset >= due:
+            fresh[offset], due = record, offset + 1
+    if repeats := len(records) - len(fresh):
+        log.info("Dropped %d records that the client handed over again", repeats)
+    return list(fresh), list(fresh.values())
+
+
+def _columns(records: list[Any], offsets: Sequence[int]) -> Batch:
     rejections: dict[int, Rejection] = {}
     values = Strings(map(Message.value, records))
     if not all(values):
@@ -47,18 +68,13 @@ def _columns(records: list[Any]) -> Batch:
                 rejections[position] = Rejection(Reason.TOMBSTONE, "the record has no value")
     return Batch(
         records[0].partition(),
-        _offsets(records),
+        offsets,
         values,
         rejections,
         timestamps_ms=list(map(itemgetter(1), map(Message.timestamp, records))),
         keys=Strings(map(Message.key, records)),
         headers=_headers(records, rejections),
     )
-
-
-def _offsets(records: list[Any]) -> Sequence[int]:
-    span = range(records[0].offset(), records[-1].offset() + 1)
-    return span if len(span) == len(records) else [record.offset() for record in records]
 
 
 def _headers(records: list[Message], rejections: dict[int, Rejection]) -> list[Headers | None]:

@@ -63,7 +63,9 @@ class StateTopic:
         records, ends = split_ends(self._consumer.consume(1000, timeout_s))
         record: Any
         for record in records:
-            if record.value() is not None:
+            # The client can hand over a record again, which must not undo a later one.
+            if record.offset() >= self._reached[0] and record.value() is not None:
+                self._reached[0] = record.offset() + 1
                 self._assembler.add(record.key() or b"", record.value())
                 self.checkpoint_time_s = record.timestamp()[1] / 1000
         offsets.advance(self._reached, self._consumer, ends)

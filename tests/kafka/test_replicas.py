@@ -69,6 +69,19 @@ def test_the_leader_of_an_empty_partition_is_fenced_and_repairs(deployment, tmp_
     assert broken_promises(deployment) == {}
 
 
+def test_records_that_the_client_hands_over_again_count_once(deployment):
+    deployment.command = rigged.command(rigged.with_redelivery)
+    deployment.create(partitions=2)
+    for sent in (6000, 12_000):
+        for partition in (0, 1):
+            deployment.send(VALUES[sent - 6000 + partition : sent : 2], partition)
+        replica = deployment.start("--k", 4)
+        wait_until_all_know([replica], sent)
+        replica.stop()
+        assert "handed over again" in replica.log
+    assert broken_promises(deployment) == {}
+
+
 def test_partitions_added_while_it_runs_or_is_stopped_are_read_from_their_start(deployment):
     deployment.create()
     deployment.send(VALUES[:11_000])

@@ -34,6 +34,21 @@ def without_transactions():
     confluent_kafka.Producer = Producer
 
 
+def with_redelivery():
+    """Consumers repeat records, across batches and within them, as after a change of leader."""
+
+    class Consumer(confluent_kafka.Consumer):
+        _earlier = ()
+
+        def consume(self, count, timeout_s):
+            fresh = super().consume(count, timeout_s)
+            repeated = [m for m in [*self._earlier, *fresh[: len(fresh) // 2]] if not m.error()]
+            self._earlier = fresh
+            return [*fresh, *repeated] if count > 1 else fresh
+
+    confluent_kafka.Consumer = Consumer
+
+
 def with_held_reviews(gate):
     """A review lasts while the file `gate` exists."""
     from processor.model.model import Model
