@@ -190,12 +190,13 @@ def restore_time_s(deployment, *flags):
 def wide(cluster):
     """k=256 by 1,536 features, with the broker's default message limit."""
     k, width, size = 256, 1536, 8000
+    flags = ["--k", k, "--half-life", "4000records"]  # or old and new clusters would tie
     centres = np.random.default_rng(0).normal(0, 1, (k + 96, width))
     with deployed(cluster, partitions=1) as deployment:
         deployment.send(as_arrays(around(centres[:k], size).round(2)))
         # Some clusters go and others come, which calls for a repair.
         deployment.send(as_arrays(around(centres[96:], size, seed=1).round(2)))
-        started, [replica] = time.monotonic(), start(deployment, 1, "--k", k)
+        started, [replica] = time.monotonic(), start(deployment, 1, *flags)
         members = deployment.members()
         with memory_samples(replica) as megabytes:
             wait_until_all_know([replica], 2 * size)
@@ -207,7 +208,7 @@ def wide(cluster):
         print("  " + "\n  ".join(re.findall(r"After \d+ records, clusters \w+", replica.log)))
         replica.stop()
         before = deployment.model()
-        replica, seconds = restore_time_s(deployment, "--k", k)
+        replica, seconds = restore_time_s(deployment, *flags)
         counted = sum(each["count"] for each in before["clusters"] + before["retired"])
         print(
             f"  restored {len(before['clusters'])} clusters and "

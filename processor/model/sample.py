@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 from processor.arrays import Floats, Ints
 from processor.compiled import kernel
 
-MAX_BYTES = 32 * 2**20
+USUAL_MAX_BYTES, MAX_BYTES = 32 * 2**20, 128 * 2**20
+# With fewer, a search of wide rows fits their noise, and leaves centres that win no later record.
+ENOUGH_ROWS_PER_CLUSTER = 40
 # Surprising rows are likelier to be kept, but a trickle of wild ones must not crowd out the rest.
 MAX_IMPORTANCE = 100.0
 # Older rows are ignored: however light, a far regime that has gone would keep its cluster.
@@ -55,7 +57,9 @@ class Sample:
         self.fit_to(k)
 
     def fit_to(self, k: int | None) -> None:
-        self._capacity = min(wanted_rows(k), max(MAX_BYTES // (8 * self._width), 4 * (k or 64)))
+        usual, most = (size // (8 * self._width) for size in (USUAL_MAX_BYTES, MAX_BYTES))
+        enough = min(ENOUGH_ROWS_PER_CLUSTER * (k or 64), most)
+        self._capacity = min(wanted_rows(k), max(usual, enough, 4 * (k or 64)))
 
     def __bool__(self) -> bool:
         return any(len(piece.rows) for piece in self._pieces)
