@@ -1,11 +1,11 @@
 """The command line. A command's module is imported only to run it, so that --help is quick."""
 
-import atexit
 import gc
 import os
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
@@ -65,6 +65,17 @@ def build_parser() -> ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Without `argv` the process is ours, and this ends it."""
+    status = _run(argv)
+    if argv is None:
+        with suppress(OSError):
+            sys.stdout.flush()
+        # The usual exit pulls libraries down under librdkafka's threads, which can crash it.
+        os._exit(status)
+    return status
+
+
+def _run(argv: Sequence[str] | None) -> int:
     arguments = build_parser().parse_args(argv)
     # An error in the settings is logged too, so the format cannot wait for them.
     log_format = getattr(arguments, "log_format", os.environ.get(variable("log_format")))
@@ -72,13 +83,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         chosen = options.load(arguments.settings_class, arguments)
         log.configure(chosen.log_format, chosen.secret_values())
-        if argv is None:  # the process is ours
+        if argv is None:
             log.capture_the_rest()
             _tune_process()
         import_module(f"processor.cli.{arguments.command}").main(chosen, arguments)
         sys.stdout.flush()
-    except BrokenPipeError:  # as in `| head`; Python would flush again on its way out
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # as in `| head`
         return 141
     except (UserError, UnavailableError, OSError) as error:
         log.fail(error)
@@ -93,4 +103,3 @@ def _tune_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Batches are short-lived and hold no cycles; by default each would set off collections.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)  # spares a last search through all of Numba's objects

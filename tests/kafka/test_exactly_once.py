@@ -73,14 +73,18 @@ def test_sigkills_lose_and_repeat_nothing_and_end_where_an_uninterrupted_run_doe
     moments, interrupted = random.Random(0), 0
 
     for kill in range(KILLS):
-        deployment.send(values[kill * BURST : (kill + 1) * BURST])
-        replica = deployment.start(*flags)
-        # Some die while they start or restore, most while they work through a backlog.
+        burst = values[kill * BURST : (kill + 1) * BURST]
+        # Some die while they start or restore, and the others as a burst comes in.
         if kill % 4 == 0:
+            deployment.send(burst)
+            replica = deployment.start(*flags)
             time.sleep(moments.uniform(0.5, 2))
         else:
-            replica.wait_for_records(1)
-            time.sleep(moments.uniform(0, 0.1))
+            replica = deployment.start(*flags).wait_until_ready()
+            deployment.send(burst)
+            deadline = time.monotonic() + 1
+            while time.monotonic() < deadline and not deployment.has_open_transaction():
+                time.sleep(0.002)
         replica.kill()
         interrupted += deployment.has_open_transaction()
     last = deployment.start(*flags)
