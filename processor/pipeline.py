@@ -110,8 +110,7 @@ class Pipeline:
         rows, layout = records.rows[span], self._model.current.layout
         devices: Sequence[bytes | None] = [None] * len(rows)
         if name := self._device_field or (layout.device and escaped(layout.device)):
-            tokens = _picker(name).tokens(part(records.texts, span))[name]
-            devices = [token.strip(b'"') for token in tokens]
+            devices = _picker(name).unquoted(part(records.texts, span), name)
         elif batch.keys:
             devices = pick(batch.keys, records.positions[span])
         first = self._model.records - len(rows)

@@ -45,12 +45,20 @@ class Strings(list[Any]):
         return int((self.packed.ends - self.packed.starts).max(initial=0))
 
     @property
-    def is_ascii(self) -> bool:
-        return bool(self.packed.text.max() < 128)
+    def is_utf8(self) -> bool:
+        return bool(self.packed.text.max() < 128) or is_utf8(self.packed.text.tobytes())
+
+
+def is_utf8(text: bytes) -> bool:
+    return text.decode(errors="ignore").encode() == text
 
 
 def cut(text: Bytes, starts: Ints, ends: Ints) -> list[bytes]:
     return unpack(_cut(text, starts, ends))
+
+
+def constant(text: bytes) -> Bytes:
+    return np.frombuffer(text, np.uint8)
 
 
 def unpack(written: Bytes) -> list[bytes]:
@@ -103,6 +111,17 @@ def put(out: Bytes, at: int, text: Bytes, start: int, end: int) -> int:
     for step in range(end - start):
         out[np.uint64(at + step)] = text[np.uint64(start + step)]  # unsigned, to vectorise
     return at + end - start
+
+
+@inlined
+def put_all(out: Bytes, at: int, text: Bytes) -> int:
+    return put(out, at, text, 0, len(text))
+
+
+@inlined
+def put_byte(out: Bytes, at: int, byte: int) -> int:
+    out[np.uint64(at)] = byte
+    return at + 1
 
 
 @inlined

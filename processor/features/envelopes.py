@@ -26,11 +26,11 @@ ENVELOPES = (
 )
 
 # Debezium's deletes and truncates: in its envelope, flattened, and as CloudEvents.
-CLOUD_OP, DELETES = "iodebeziumop", {b'"d"', b'"t"'}
+CLOUD_OP, DELETES = "iodebeziumop", {"d", "t"}
 DELETE_MARKS = {
     (*outer, key): marks
     for outer in ((), ("payload",))
-    for key, marks in (("op", DELETES), ("__deleted", {b'"true"', b"true"}))
+    for key, marks in (("op", DELETES), ("__deleted", {"true"}))
 } | {(CLOUD_OP,): DELETES}
 
 

@@ -1,8 +1,10 @@
 """The formats by name, and which of them a stream is in."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import repeat
+from typing import Any, Protocol
 
 from processor.errors import UserError
 from processor.formats import packed
@@ -13,9 +15,6 @@ from processor.formats.format import Format
 from processor.formats.influx import INFLUX
 from processor.formats.json_text import JSON
 from processor.formats.records import Headers
-
-# Reads a value that is framed for a Schema Registry. Raises UnreadableError or UnavailableError.
-Registry = Callable[[bytes, Headers | None], Any]
 
 REGISTRY = "registry"
 # Where several fit, the earlier is taken.
@@ -30,15 +29,29 @@ FORMATS = {
 MESSAGES_EXAMINED = 500
 
 
-def is_special_json(message: bytes) -> bool:
-    return CONNECT.fits(message) or CLOUD_EVENT.fits(message)
+class Registry(Protocol):
+    """Reads values that are framed for a Schema Registry, as a Format's two functions do."""
+
+    def read(self, value: bytes, headers: Headers | None) -> Any:
+        """May block for seconds. Raises UnreadableError or UnavailableError."""
+
+    def transcribe(self, value: bytes, headers: Headers | None) -> bytes: ...
+
+
+def _plain_json(messages: Sequence[bytes]) -> list[bytes]:
+    return [b"" if CONNECT.fits(each) or CLOUD_EVENT.fits(each) else each for each in messages]
+
+
+# While the format is not known, only this much is read quickly.
+PLAIN_JSON = replace(JSON, transcribe=_plain_json)
 
 
 class Catalogue:
     def __init__(self, registry: Registry | None) -> None:
         self.registry = registry
 
-    def get(self, name: str, headers: Headers | None) -> Format:
+    def get(self, name: str, headers: Sequence[Headers | None] = ()) -> Format:
+        """For messages with these headers. `parse` is for the first."""
         if name != REGISTRY:
             return FORMATS[name]
         if not (registry := self.registry):
@@ -46,7 +59,11 @@ class Catalogue:
                 "The messages are framed for a Schema Registry, as Avro and Protobuf are. "
                 "Give its URL with --schema-registry, or name another --format."
             )
-        return Format(lambda _: True, lambda value: registry(value, headers))
+        return Format(
+            lambda _: True,
+            lambda value: registry.read(value, headers[0] if headers else None),
+            lambda values: list(map(registry.transcribe, values, headers or repeat(None))),
+        )
 
     def fitting(self, message: bytes, headers: Headers | None) -> Iterator[str]:
         is_framed = (message.startswith(b"\0\0") and any(message[2:5]) and len(message) > 5) or any(

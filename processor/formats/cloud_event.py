@@ -4,12 +4,14 @@ from base64 import b64decode
 from dataclasses import replace
 from typing import Any
 
+import msgspec
+
 from processor.errors import UnreadableError
 from processor.formats import json_text
+from processor.formats.format import one_by_one
 
 
-def _parse(source: bytes) -> Any:
-    events = json_text.parse(source)
+def _opened(events: Any) -> Any:
     for event in events if isinstance(events, list) else [events]:
         if isinstance(event, dict) and (text := event.pop("data_base64", None)) is not None:
             try:
@@ -23,4 +25,13 @@ def _fits(message: bytes) -> bool:
     return b'"data_base64"' in message and json_text.JSON.fits(message)
 
 
-CLOUD_EVENT = replace(json_text.JSON, fits=_fits, parse=_parse)
+def _transcribe(source: bytes) -> bytes:
+    return msgspec.json.encode(_opened(msgspec.json.decode(source)))
+
+
+CLOUD_EVENT = replace(
+    json_text.JSON,
+    fits=_fits,
+    parse=lambda source: _opened(json_text.parse(source)),
+    transcribe=one_by_one(_transcribe),
+)

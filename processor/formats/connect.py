@@ -1,5 +1,6 @@
 """Kafka Connect's JSON envelope. Only its schema knows where a decimal's point goes."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -8,6 +9,7 @@ import msgspec
 
 from processor.features.values import decimal_of
 from processor.formats import json_text
+from processor.formats.format import one_by_one
 
 DECIMAL = "org.apache.kafka.connect.data.Decimal"
 MAX_CACHED_SCHEMA_BYTES = 2**18
@@ -15,7 +17,7 @@ MAX_CACHED_SCHEMA_BYTES = 2**18
 
 class _Envelope(msgspec.Struct):
     schema: msgspec.Raw
-    payload: Any
+    payload: msgspec.Raw
 
 
 class _Schema(msgspec.Struct):
@@ -27,15 +29,23 @@ class _Schema(msgspec.Struct):
     scale: int = 0  # from the parameters
 
 
+_open = msgspec.json.Decoder(_Envelope).decode
+
+
+def _transcribe(source: bytes) -> bytes:
+    """The schema is dropped once it has served. Raises ValueError if this is no envelope."""
+    envelope = _open(source)
+    schema, payload = bytes(envelope.schema), bytes(envelope.payload)
+    is_small = len(schema) <= MAX_CACHED_SCHEMA_BYTES
+    if decimals := (_read_schema if is_small else _read_schema.__wrapped__)(schema):
+        payload = msgspec.json.encode(_scaled(msgspec.json.decode(payload), decimals))
+    return b'{"schema":null,"payload":%b}' % payload
+
+
 def _parse(source: bytes) -> Any:
-    try:
-        envelope = msgspec.json.decode(source, type=_Envelope)
-        schema = bytes(envelope.schema)
-        is_small = len(schema) <= MAX_CACHED_SCHEMA_BYTES
-        decimals = (_read_schema if is_small else _read_schema.__wrapped__)(schema)
-    except ValueError:  # not an envelope after all
-        return json_text.parse(source)
-    return {"schema": None, "payload": _scaled(envelope.payload, decimals)}
+    with suppress(ValueError):
+        source = _transcribe(source)
+    return json_text.parse(source)
 
 
 def _scaled(value: Any, schema: _Schema | None) -> Any:
@@ -72,4 +82,4 @@ def _fits(message: bytes) -> bool:
     return b'"schema"' in message and b'"payload"' in message and json_text.JSON.fits(message)
 
 
-CONNECT = replace(json_text.JSON, fits=_fits, parse=_parse)
+CONNECT = replace(json_text.JSON, fits=_fits, parse=_parse, transcribe=one_by_one(_transcribe))

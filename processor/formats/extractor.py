@@ -116,15 +116,17 @@ class Extractor:
             return {}
         columns = [at for at, field in enumerate(self.layout.numbers) if field.path[:-1] == path]
         elements = np.array([self.layout.paths[at][-1] for at in columns], int)
-        rejections = {}
+        rejections, vectors = {}, {}
         for row, token in zip(rows.tolist(), cells.tokens(path, rows), strict=True):
             vector = vector_of(read_token(token)) if token.startswith(b'"') else None
             if vector is not None and len(vector) == length:
-                numbers[row, columns] = vector[elements]
+                vectors[row] = vector
             elif vector is not None or token.startswith(b"["):
                 found = lengths[row] if vector is None else len(vector)
                 detail = f"{found:.0f} values; the model has {length}"
                 rejections[row] = Rejection(Reason.WRONG_LENGTH, detail)
+        if vectors:
+            numbers[np.ix_(list(vectors), columns)] = np.array(list(vectors.values()))[:, elements]
         return rejections
 
     def _blank_placeholders(self, numbers: Floats) -> Rejections:

@@ -1,10 +1,18 @@
 """What a message format has to provide."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from msgspec import Raw
+
 from processor.errors import UnreadableError
+
+Transcriber = Callable[[Sequence[bytes]], Sequence[bytes]]
+
+_JSON_NUMBER = re.compile(r"-?(?:0|[1-9]\d*+)(?:\.\d++)?(?:[eE][-+]?\d++)?", re.A)
+MAX_DIGITS = 400  # Python refuses integers that are much longer
 
 
 @dataclass(frozen=True)
@@ -13,15 +21,26 @@ class Format:
     fits: Callable[[bytes], bool]
     # One record as a dict or a list that JSON can hold. Raises UnreadableError.
     parse: Callable[[bytes], Any]
+    # A short cut for many records: each as unchecked JSON, or as no JSON if it is left to `parse`.
+    transcribe: Transcriber
     # A message's records.
     split: Callable[[bytes], list[bytes]] = lambda message: [message]
-    # A short cut for many messages: each plain one as JSON, unchecked; b"" for the others.
-    transcribe: Callable[[list[bytes]], list[bytes]] = lambda messages: []
-    is_json: bool = False
+    is_json: bool = False  # then outputs show the record as it came
 
 
-def lines(message: bytes) -> list[bytes]:
-    return list(filter(bytes.strip, message.splitlines())) or [message]
+def one_by_one(transcribe: Callable[[bytes], bytes]) -> Transcriber:
+    def attempt(source: bytes) -> bytes:
+        try:
+            return transcribe(source)
+        except (ValueError, RecursionError, UnreadableError):
+            return b""
+
+    return lambda sources: list(map(attempt, sources))
+
+
+def as_written(number: str) -> Raw | None:
+    """If JSON can hold it so. That keeps every digit."""
+    return Raw(number) if len(number) <= MAX_DIGITS and _JSON_NUMBER.fullmatch(number) else None
 
 
 def as_text(source: bytes) -> str:

@@ -4,10 +4,11 @@ import re
 from functools import lru_cache
 from typing import Any
 
-import msgspec
+from msgspec import Raw
 
 from processor.errors import UnreadableError
-from processor.formats.format import Format, as_text
+from processor.formats import influx_plain
+from processor.formats.format import Format, as_text, as_written
 
 _NAME = r"(?:[^\\, =]++|\\.)++"
 _TAG_VALUE = r"(?:[^\\, ]++|\\.)++"
@@ -19,9 +20,6 @@ _LINE = re.compile(
 _TAG = re.compile(rf",({_NAME})=({_TAG_VALUE})")
 _FIELD = re.compile(rf"({_NAME})=({_VALUE})")
 _ESCAPE = re.compile(r'\\([\\, ="])')
-# One line with only numbers for fields, and nothing that JSON would escape.
-_PLAIN = re.compile(rb"([!$-\[\]-~]{1,1000}+) ((?:[\w.-]++=[-+\d.eE]++i?,?)++)(?: (\d{1,19}))?\n?")
-_INTEGER = re.compile(rb"(:-?\d++)i")
 # Telegraf leaves line breaks in string fields as they are.
 _QUOTING_LINE = re.compile(rb'#[^\r\n]*+|(?:="(?:[^"\\]++|\\.){0,9999}+"(?![^,\s])|[^\r\n])++')
 _BOOLEANS = {word: word[0] == "t" for word in ("t", "true", "f", "false")}
@@ -48,9 +46,9 @@ def _tags(text: str) -> dict[str, str]:
     return {_unescaped(key): _unescaped(value) for key, value in _TAG.findall(text)}
 
 
-def _value(text: str) -> float | bool | str:
+def _value(text: str) -> Raw | float | bool | str:
     try:
-        return int(text[:-1]) if text[-1] in "iu" else float(text)
+        return int(text[:-1]) if text[-1] in "iu" else as_written(text) or float(text)
     except ValueError:
         if text[0] == '"':
             return _unescaped(text[1:-1])
@@ -72,24 +70,4 @@ def _fits(message: bytes) -> bool:
     return b"=" in message and bool(_LINE.fullmatch(_split(message)[0].decode(errors="replace")))
 
 
-def _transcribe(message: bytes) -> bytes:
-    if not (line := _PLAIN.fullmatch(message)):
-        return b""
-    series, fields, timestamp = line.groups(b"null")
-    members = fields.replace(b"=", b'":').replace(b",", b',"')
-    if b"i" in fields:
-        members = _INTEGER.sub(rb"\1", members)
-    return b'%b,"fields":{"%b},"timestamp":%b}' % (_opening(series), members, timestamp)
-
-
-@lru_cache(maxsize=4096)
-def _opening(series: bytes) -> bytes:
-    """The JSON up to the fields. If the series is wrong, no JSON starts so."""
-    try:
-        record = _parse(series + b" x=0")
-    except UnreadableError:
-        return b""
-    return msgspec.json.encode({"name": record["name"], "tags": record["tags"]})[:-1]
-
-
-INFLUX = Format(_fits, _parse, _split, lambda messages: list(map(_transcribe, messages)))
+INFLUX = Format(_fits, _parse, influx_plain.transcribe, _split)

@@ -26,17 +26,22 @@ def word_at(text: Bytes, at: int) -> int:
 
 
 @inlined
-def read_number(text: Bytes, at: int) -> tuple[int, float]:
-    """Where it ends, or -1 if there is none; and its value, or NaN if that is too hard to round."""
+def read_number(text: Bytes, at: int, mark: int = POINT) -> tuple[int, float]:
+    """Where it ends, or -1 if there is none; and its value, or NaN if that is too hard to round.
+
+    `mark` may stand for the point, but not before three digits, where it may mean thousands.
+    """
     sign, start = (-1.0, at + 1) if byte_at(text, at) == MINUS else (1.0, at)
     at, whole = _digits(text, start, 0)
     if at < 0 or (byte_at(text, start) == ZERO and at > start + 1):
         return -1, np.nan
     places = 0
-    if byte_at(text, at) == POINT:
+    if byte_at(text, at) == POINT or byte_at(text, at) == mark:
         start = at + 1
         at, whole = _digits(text, start, whole)
         places = at - start
+        if mark != POINT and places == 3 and byte_at(text, start - 1) == mark:
+            return -1, np.nan
     if at >= 0 and byte_at(text, at) | LOWER_CASE == LETTER_E:
         mark = byte_at(text, at + 1)
         at, exponent = _digits(text, at + 1 + (mark == MINUS) + (mark == PLUS), 0)

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from processor.arrays import Bools, Bytes, Floats, Ints
 from processor.compiled import inlined, kernel
 from processor.features.paths import Path
-from processor.formats.json_number import byte_at, read_number, word_at
+from processor.formats.format import MAX_DIGITS
+from processor.formats.json_number import LOWER_CASE, byte_at, read_number, word_at
 from processor.formats.records import MAX_DEPTH
 from processor.strings import Strings, cut
 
@@ -23,7 +24,7 @@ SPACE, TAB, NEWLINE, RETURN, QUOTE, BACKSLASH, COMMA, COLON = b' \t\n\r"\\,:'
 OPEN_OBJECT, CLOSE_OBJECT, OPEN_ARRAY, CLOSE_ARRAY = b"{}[]"
 TRUE, FALSE, NULL = (int.from_bytes(word) for word in (b"true", b"false", b"null"))
 ROOT, NO_SLOT = 1, -1
-MAX_DIGITS = 400  # Python refuses integers that are much longer
+SPOILED = 0  # a text with this byte in it is declined
 # Neither can be a byte, so ("ab",), ("a", "b") and ("a", 98) all differ.
 KEY_STEP, INDEX_STEP = 256, 257
 # The columns of the stack of open objects and arrays.
@@ -31,6 +32,10 @@ PATH, START, CLOSER, MEMBERS = range(4)
 # The columns of a step: the text before a scalar, and where the scalar goes.
 GAP_START, GAP_END, SLOT, EXTRA = range(4)
 MAX_STEPS = 2**15
+IS_ESCAPE, IS_HEX = (
+    np.isin(range(256), list(each)) for each in (b'"\\/bfnrt', b"0123456789abcdefABCDEF")
+)
+UNICODE, SURROGATE = b"ud"
 
 # The hook reads 1e999, which msgspec by itself refuses.
 _decode = msgspec.json.Decoder(float_hook=float).decode
@@ -76,8 +81,8 @@ class Scanner:
     def scan(self, texts: Sequence[bytes], is_checked: bool = True) -> Cells:
         """Texts that msgspec has written are declined only for their depth.
 
-        Others are also declined if they are not valid JSON, have an escape, or may be a list of
-        records. Whether they are UTF-8 is left to the caller.
+        Others are also declined if they are not valid JSON, have an escape in a key or one that may
+        be a surrogate, or may be a list of records. Whether they are UTF-8 is left to the caller.
         """
         # A zero byte follows each text and is valid nowhere, so no loop can run past one.
         packed = Strings.of(texts).packed
@@ -273,36 +278,49 @@ def _skip_space(text: Bytes, at: int) -> int:
 @inlined
 def _key(text: Bytes, at: int, parent: int, is_checked: bool) -> tuple[int, int]:
     """Where the value after this key starts, and its path."""
-    end, path = _string_end(text, at, is_checked), _extend(parent, KEY_STEP)
+    end, path = _string_end(text, at), _extend(parent, KEY_STEP)
     if end < 0:
         return -1, 0
     for inside in range(at + 1, end - 1):
+        if byte_at(text, inside) == BACKSLASH and not is_checked:
+            return -1, 0
         path = _extend(path, byte_at(text, inside))
     colon = _skip_space(text, end)
     return _skip_space(text, colon + 1) if byte_at(text, colon) == COLON else -1, path
 
 
 @inlined
-def _string_end(text: Bytes, at: int, is_checked: bool) -> int:
+def _string_end(text: Bytes, at: int) -> int:
     if byte_at(text, at) != QUOTE:
         return -1
     at += 1
     while byte_at(text, at) != QUOTE:
-        is_escape = byte_at(text, at) == BACKSLASH
-        if byte_at(text, at) < SPACE or (is_escape and not is_checked):
+        if byte_at(text, at) == BACKSLASH:
+            at += 1
+            if not (IS_ESCAPE[byte_at(text, at)] or _is_code_point(text, at)):
+                return -1
+        elif byte_at(text, at) < SPACE:
             return -1
-        at += 1 + is_escape
+        at += 1
     return at + 1
+
+
+@inlined
+def _is_code_point(text: Bytes, at: int) -> bool:
+    is_valid = byte_at(text, at) == UNICODE and byte_at(text, at + 1) | LOWER_CASE != SURROGATE
+    for digit in range(at + 1, at + 5):
+        is_valid &= IS_HEX[byte_at(text, digit)]
+    return is_valid
 
 
 @inlined
 def _scalar(text: Bytes, at: int, is_checked: bool) -> tuple[int, float, bool]:
     """Where it ends, its number or NaN, and whether it is null."""
     if byte_at(text, at) == QUOTE:
-        end, number = read_number(text, at + 1)
+        end, number = read_number(text, at + 1, COMMA)
         if end >= 0 and byte_at(text, end) == QUOTE:
             return end + 1, number, False
-        return _string_end(text, at, is_checked), np.nan, False
+        return _string_end(text, at), np.nan, False
     end, number = read_number(text, at)
     if end >= 0 and (is_checked or end - at <= MAX_DIGITS):
         return end, number, False

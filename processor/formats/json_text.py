@@ -9,9 +9,12 @@ from processor.errors import UnreadableError
 from processor.formats.format import Format
 
 _PREFIX = re.compile(rb"(?:\xef\xbb\xbf|\0.{4})?\s*+(?=[{\[])", re.S)
-_BETWEEN_RECORDS = re.compile(rb"(?<=[}\]])\r?\n++(?=[{\[])")
+# A pattern that starts with a plain byte is found ten times as fast.
+_BETWEEN_RECORDS = re.compile(rb"\n(?<=[}\]]\n)\n*+(?=[{\[])")
 _STRING_OR_NAN = re.compile(rb'("(?:[^"\\]|\\.)*+"?)|-?(?:nan|inf(?:inity)?)', re.I)
 _MAY_HAVE_NAN = re.compile(rb"nan|inf", re.I)
+
+_skim = msgspec.json.Decoder(msgspec.Raw).decode
 
 
 def parse(source: bytes) -> Any:
@@ -35,14 +38,18 @@ def parse(source: bytes) -> Any:
 def is_strict(source: bytes) -> bool:
     """Whether a record that `parse` has taken can go into an output as it is."""
     try:
-        msgspec.json.decode(source, type=msgspec.Raw)
-    except msgspec.DecodeError:
+        _skim(source.decode())
+    except ValueError:
         return False
     return True
 
 
 def split(message: bytes) -> list[bytes]:
-    return _BETWEEN_RECORDS.split(message) if b"\n" in message else [message]
+    return _BETWEEN_RECORDS.split(message.replace(b"\r\n", b"\n") if b"\r" in message else message)
 
 
-JSON = Format(lambda message: bool(_PREFIX.match(message)), parse, split, is_json=True)
+def _fits(message: bytes) -> bool:
+    return bool(_PREFIX.match(message))
+
+
+JSON = Format(_fits, parse, lambda sources: sources, split, is_json=True)

@@ -43,10 +43,10 @@ def _parse(dtype: str, source: bytes) -> list[float]:
     return list(struct.unpack(f"{order}{count}{'f' if size == 4 else 'd'}", source))
 
 
-def _transcribe(dtype: str, messages: list[bytes]) -> list[bytes]:
+def _transcribe(dtype: str, messages: Sequence[bytes]) -> list[bytes]:
     size = len(messages[0])
     if not size or size % int(dtype[2]) or len(set(map(len, messages))) > 1:
-        return []
+        return [b""] * len(messages)
     rows = np.frombuffer(b"".join(messages), dtype).reshape(len(messages), -1)
     return list(map(_encode, rows.tolist()))
 
@@ -57,8 +57,6 @@ def _fits(dtype: str, message: bytes) -> bool:
 
 
 PACKED = {
-    name: Format(
-        partial(_fits, dtype), partial(_parse, dtype), transcribe=partial(_transcribe, dtype)
-    )
+    name: Format(partial(_fits, dtype), partial(_parse, dtype), partial(_transcribe, dtype))
     for name, dtype in DTYPES.items()
 }

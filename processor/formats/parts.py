@@ -56,7 +56,9 @@ def _read(source: bytes, format_: Format) -> list[Part]:
             return [Part(source, rejection=TOO_MANY)]
         if len(items) * len(_encode(shared)) > MAX_MESSAGE_BYTES:
             return [Part(source, rejection=TOO_LONG)]
-        texts = (_encode(shared | item if isinstance(item, dict) else item) for item in items)
+        texts = (
+            _encode(shared | item if shared and type(item) is dict else item) for item in items
+        )
         return [Part(text, text, text) for text in texts]
     except UnreadableError as error:
         return [Part(source, rejection=Rejection(Reason.UNREADABLE, str(error)))]
@@ -68,6 +70,8 @@ def _items_in(record: Any) -> tuple[list[Any], dict[str, Any]]:
     """The records that this one only carries, if so, and the fields that they all share."""
     if not isinstance(record, dict):
         return record if _holds(record, dict | list) else [], {}
+    if list not in map(type, record.values()):
+        return [], {}
     lists = [name for name, value in record.items() if type(value) is list and _holds(value, dict)]
     # Under any other name, or beside a reading, it is a detail, as the lines of an order are.
     named = [name for name in lists if name.lower() in LISTS_OF_RECORDS or len(record) == 1]

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 
 from processor.features.paths import spellings
-from processor.formats.json_scan import Scanner
+from processor.formats.json_scan import Scanner, read_token
 
 log = logging.getLogger(__name__)
 
@@ -25,3 +25,10 @@ class Picker:
             for name in (name for name in found if not any(found[name])):
                 log.warning("The first records have no field %r. Give its whole path.", name)
         return found
+
+    def unquoted(self, texts: Sequence[bytes], name: str) -> list[bytes]:
+        """A field in each record, as plain UTF-8 if it is a string."""
+        tokens = self.tokens(texts)[name]
+        if b"\\" in b"".join(tokens):
+            return [read_token(t).encode() if t[:1] == b'"' else t for t in tokens]
+        return [token.strip(b'"') for token in tokens]

@@ -105,6 +105,11 @@ class Records:
     inputs: Sequence[bytes]  # the same if that is JSON, else as JSON
     texts: Sequence[bytes]  # the JSON that the features were read from
 
+    @classmethod
+    def none(cls, width: int = 0) -> "Records":
+        empty = np.zeros(0, np.int64)
+        return cls(empty, empty, np.zeros((0, width)), empty, (), (), ())
+
     def __len__(self) -> int:
         return len(self.rows)
 
@@ -119,7 +124,7 @@ class Records:
 
     def merged_with(self, other: "Records") -> "Records":
         if not len(self) or not len(other):
-            return self if len(self) else other
+            return other if len(other) else self
         both = Records(
             np.concatenate([self.positions, other.positions]),
             np.concatenate([self.indexes, other.indexes]),

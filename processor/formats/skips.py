@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from itertools import compress
 
 from processor.features import envelopes, paths
 from processor.features.values import category_of
@@ -33,8 +34,10 @@ class Skips:
             (rows,) = cells.spans[:, cells.slots[path], 1].nonzero()
             if not len(rows):
                 continue
-            for row, token in zip(rows.tolist(), cells.tokens(path, rows), strict=True):
-                if token in marks and envelopes.is_delete(read_token(texts[row])):
+            tokens = cells.tokens(path, rows)
+            marked = {token for token in set(tokens) if category_of(read_token(token)) in marks}
+            for row in compress(rows.tolist(), map(marked.__contains__, tokens)) if marked else ():
+                if envelopes.is_delete(read_token(texts[row])):
                     skips[row] = DELETE
         return skips
 

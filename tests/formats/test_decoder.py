@@ -12,6 +12,7 @@ from processor.features.layout import MAX_FEATURES, Category, Layout, Number, ar
 from processor.features.wishes import FormatName, Wishes
 from processor.formats.catalogue import FORMATS, REGISTRY, Catalogue
 from processor.formats.decoder import Decoder
+from processor.formats.picker import Picker
 from processor.formats.records import MAX_DEPTH, MAX_MESSAGE_BYTES, MAX_RECORDS_IN_MESSAGE, Batch
 from processor.formats.screening import hopeless
 from processor.model.recipe import Recipe
@@ -202,8 +203,7 @@ def test_a_bad_record_in_a_message_spoils_only_itself():
             [{"schema": None, "payload": [1.5]}],
         ),
         (b'"a;b", 1.5,,007\r\n21.5', "csv", [["a;b", 1.5, None, "007"], [21.5]]),
-        (b"1,5\t2,5", "csv", [[1.5, 2.5]]),
-        (b"1,234;2,5", "csv", [["1,234", 2.5]]),
+        (b"1,5\tNA\t9007199254740993", "csv", [["1,5", "NA", 2**53 + 1]]),
         (struct.pack("<3f", 1.5, np.nan, np.inf), "float32", [[1.5, None, None]]),
         (
             b'{"site":"a","readings":[{"t":1},{"t":2}]}',
@@ -221,6 +221,19 @@ def test_a_bad_record_in_a_message_spoils_only_itself():
 )
 def test_formats_give_these_records(value, format_name, records):
     assert as_record(value, format_name) == records
+
+
+def test_a_csv_column_with_decimal_commas_may_have_three_places():
+    values = [b"%d,%s;7,25" % (n, b"125" if n % 2 else b"5") for n in range(1, 99)]
+    opening = Opening(Recipe(features=("0",)), Decoder(Wishes()))
+    opening.add(batch(values))
+    rows, rejected = decoded(values, opening.choose(is_final=True).layout)
+    assert (rows[:2], rejected) == ([[1.125], [2.5]], {})
+
+
+def test_a_device_has_one_name_however_it_is_escaped():
+    texts = [b'{"d":"caf\\u00e9"}', '{"d":"café"}'.encode(), b'{"d":7}', b"{}"]
+    assert Picker(["d"]).unquoted(texts, "d") == ["café".encode(), "café".encode(), b"7", b""]
 
 
 def detect(messages):

@@ -8,6 +8,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from processor.features.values import number_of
 from processor.formats.json_scan import Scanner
 
 PATHS = [("a",), ("bb",), ("n", "a"), ("l", 1), ("l",), (0,), ("n.a",)]
@@ -29,7 +30,7 @@ def assert_reads_as_python(texts, cells, paths):
             expected = value_at(json.loads(texts[row].decode()), path)
             assert json.loads(tokens[row] or "null") == expected
             number = cells.numbers[row, cells.slots[path]]
-            assert np.isnan(number) or number == float(expected)
+            assert np.isnan(number) or number == number_of(expected)
 
 
 def test_plain_records_are_read_without_help():

@@ -1,7 +1,5 @@
 """Each quick way gives what the careful one does."""
 
-import json
-import random
 import struct
 from dataclasses import replace
 
@@ -12,61 +10,49 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from processor.features.layout import Layout, Number, array_layout
-from processor.formats import catalogue, label_text
-from processor.formats.decoder import Decoder
+from processor.features.wishes import Wishes
+from processor.formats import connect, label_text
 from processor.formats.json_scan import Scanner
 from processor.formats.output import Labelled
-from processor.formats.records import ALONE, Batch
+from processor.formats.records import ALONE
 from processor.model.model import Assignments
-from processor.model.recipe import Recipe
 from processor.strings import Strings, cut
 from tests.support.data import Stream
+from tests.support.decoding import assert_read_alike, damaged
+from tests.support.shapes import dumps
 
-FIELDS = Layout(tuple(Number(("fields", name)) for name in ("a", "b.c", "i")))
-SEEDS = {
-    "csv": (array_layout(3), b"10.5, -3e-2,7"),
-    "influx": (FIELDS, b"pump,at=hall a=10.5,b.c=-3e-2,i=7i 1700000000"),
-    "float32": (array_layout(3), struct.pack("<3f", 10.5, -0.03, 7)),
-}
+DECIMAL = {"field": "b", "name": connect.DECIMAL, "parameters": {"scale": "2"}}
 
 
-def damaged(text, count, alphabet):
-    draws = random.Random(0)
-    for _ in range(count):
-        copy = text
-        for _ in range(draws.randint(0, 2)):
-            at, piece = (
-                draws.randrange(len(copy) + 1),
-                bytes(draws.sample(alphabet, draws.randint(0, 1))),
-            )
-            copy = copy[:at] + piece + copy[at + draws.randint(0, 1) :]
-        yield copy
+def fields(body, *names):
+    return Layout(tuple(Number((*body, name)) for name in names))
 
 
-@pytest.mark.parametrize("name", SEEDS)
-def test_a_transcribed_message_reads_as_a_parsed_one(name, monkeypatch):
-    layout, seed = SEEDS[name]
-    values = list(damaged(seed, 20_000, b'019.,-+eEi =#"\\\n;tu\xff'))
+SEEDS = [
+    ("csv", array_layout(3), b"10.5, -3e-2,7"),
+    ("csv", fields((), 1, 3), b'"a;b";2,5; hall 2 ;"7";\r\n'),
+    ("csv", array_layout(2), b"1,2\n3,4\n5,6"),
+    ("influx", fields(["fields"], "a", "b.c", "i"), b"pump,at=hall a=10.5,b.c=-3e-2,i=7i 170000"),
+    ("influx", fields(["fields"], "a b"), rb'p\,q,t=\=,u=v a\ b=1u,s="x\"\\, y",t=true,f=false'),
+    ("influx", fields(["fields"], "a"), b"p a=1 7\np a=2 8\n"),
+    ("float32", array_layout(3), struct.pack("<3f", 10.5, -0.03, 7)),
+    ("json", fields((), "a", "b"), rb'{"a":10.5,"s":"\u00b0\"\n\/","b":"2,5","__deleted":"no"}'),
+    ("json", fields((), "a"), b'{"a":1}\n{"a":2.5}\r\n{"a":3}'),
+    ("connect", fields(["payload"], "a"), b'{"schema":{"type":"struct"},"payload":{"a":10.5}}'),
+    (
+        "connect",
+        fields(["payload"], "b"),
+        dumps({"schema": {"fields": [DECIMAL]}, "payload": {"b": "CFk="}}),
+    ),
+    ("cloudevents", fields(["data"], "a"), b'{"id":"7","data_base64":"eyJhIjoxMC41fQ=="}'),
+]
+
+
+@pytest.mark.parametrize(("name", "layout", "seed"), SEEDS)
+def test_a_transcribed_message_reads_as_a_parsed_one(name, layout, seed):
+    values = list(damaged(seed, 6000, b'019.,-+eEi =#"\\\r\n\t\0;tud[{\xff'))
     values = [value for value in values if name != "float32" or len(value) == len(seed)]
-    format_, outcomes = catalogue.FORMATS[name], []
-    assert sum(map(bool, format_.transcribe(values))) > len(values) / 3
-    for each in (format_, replace(format_, transcribe=lambda _: [])):
-        monkeypatch.setitem(catalogue.FORMATS, name, each)
-        batch = Batch(0, range(len(values)), values)
-        records, _, rejected = Decoder(Recipe(format=name)).decode(batch, layout)
-        rows, inputs = np.nan_to_num(records.rows, nan=-1).tolist(), map(json.loads, records.inputs)
-        outcomes.append(
-            {
-                **{at: why for at, _, _, why in rejected},
-                **dict(
-                    zip(records.positions.tolist(), zip(rows, inputs, strict=True), strict=True)
-                ),
-            }
-        )
-    quick, careful = outcomes
-    assert [
-        (values[at], quick[at], careful[at]) for at in careful if quick[at] != careful[at]
-    ] == []
+    assert_read_alike(values, layout, Wishes(format=name))
 
 
 def test_a_retraced_text_reads_as_one_scanned_alone():

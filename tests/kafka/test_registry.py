@@ -1,4 +1,5 @@
 import base64
+import json
 import logging
 import math
 import struct
@@ -13,17 +14,20 @@ from uuid import UUID, uuid4
 import fastavro
 import msgspec
 import pytest
+from confluent_kafka.schema_registry import Schema, SchemaReference, SchemaRegistryClient
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from processor.errors import UnavailableError, UnreadableError, UserError
+from processor.features.layout import Layout, Number
+from processor.features.wishes import Wishes
 from processor.kafka.registry import client as module
 from processor.kafka.registry import connect
 from processor.kafka.registry.client import Client
 from processor.model.recipe import Recipe
 from processor.settings import RegistrySettings
 from tests.conftest import require
-from tests.support import broker
+from tests.support import broker, decoding
 from tests.support.data import run_pipeline, same_grouping
 from tests.support.kafka import wait_for
 from tests.support.registry import (
@@ -250,6 +254,33 @@ def test_an_outage_blames_no_record_and_spares_known_schemas(server, writer, mon
         with pytest.raises(UnavailableError, match="that the registry is up"):
             registry.read(new, None)
     assert registry.read(new, None) == {"b": 1.0}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_transcribed_message_reads_as_a_parsed_one(fake, kind):
+    value = write_doubles(Writer(fake.url), kind, {"temp": 21.5, "rpm": 7.0})
+    bodies = decoding.damaged(value[5:], 2000, b'\0\1\2\x09\xff19,"[{')
+    layout = Layout((Number(("temp",)), Number(("rpm",))))
+    values, wishes = [value[:5] + body for body in bodies], Wishes(format="registry")
+    decoding.assert_read_alike(values, layout, wishes, Client(fake.url))
+
+
+def test_an_avro_type_may_be_reached_by_two_references(fake):
+    schemas, links = SchemaRegistryClient({"url": fake.url}), {}
+    for name, uses in {"Place": [], "A": ["Place"], "B": ["Place"], "Top": ["A", "B"]}.items():
+        record = avro_record(name, **({used: used for used in uses} or {"n": "int"}))
+        schema = Schema(json.dumps(record), "AVRO", [links[used] for used in uses])
+        schema_id = schemas.register_schema(name, schema)
+        links[name] = SchemaReference(name, name, 1)
+    record = Client(fake.url).read(framed(schema_id) + avro_long(1) + avro_long(2), None)
+    assert record == {"A": {"Place": {"n": 1}}, "B": {"Place": {"n": 2}}}
+
+
+def test_a_protobuf_topic_may_mix_the_types_of_one_schema(fake):
+    pump, registry = Writer(fake.url).protobuf(PROTO_PUMP)({}), Client(fake.url)
+    first = pump[:5] + b"\0" + b"\x0a\1x"
+    records = [registry.read(value, None) for value in (pump, first, pump)]
+    assert records == [PROTO_ZEROS, {"other": "x"}, PROTO_ZEROS]
 
 
 def test_a_slow_lookup_is_collected_by_a_later_call(fake, monkeypatch):

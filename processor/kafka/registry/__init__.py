@@ -1,4 +1,4 @@
-"""Messages that are framed for a Schema Registry, read with confluent-kafka's serdes."""
+"""Messages that are framed for a Schema Registry."""
 
 from processor.errors import UserError
 from processor.formats.catalogue import Registry
@@ -15,4 +15,4 @@ def connect(settings: RegistrySettings, topic: str = "") -> Registry | None:
         raise UserError(
             '--schema-registry needs more packages. Install them with: pip install ".[registry]"'
         ) from error
-    return Client(settings.schema_registry.get_secret_value(), topic).read
+    return Client(settings.schema_registry.get_secret_value(), topic)

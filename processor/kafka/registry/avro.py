@@ -1,16 +1,15 @@
 """Avro, read with the writer's schema."""
 
+import json
 from io import BytesIO
 from typing import Any
 
 from confluent_kafka.schema_registry import Schema, SchemaRegistryClient
-from confluent_kafka.schema_registry.avro import AvroDeserializer
-from confluent_kafka.schema_registry.serde import SchemaId
-from fastavro import _read_common
+from fastavro import _read_common, parse_schema, schemaless_reader
 from fastavro.read import LOGICAL_READERS
 
 from processor.features.values import scaled
-from processor.kafka.registry.decoding import Frame, or_none
+from processor.kafka.registry.decoding import Reader, or_none
 
 
 def _avro_decimal(unscaled: Any, writer_schema: Any, _reader_schema: Any) -> float | None:
@@ -20,32 +19,29 @@ def _avro_decimal(unscaled: Any, writer_schema: Any, _reader_schema: Any) -> flo
 # fastavro has these settings only for the whole process.
 LOGICAL_READERS.update({name: or_none(read) for name, read in LOGICAL_READERS.items()})
 LOGICAL_READERS["bytes-decimal"] = LOGICAL_READERS["fixed-decimal"] = _avro_decimal
-LOGICAL_READERS.pop("record-variant")  # Confluent's Variant object is not plain data
+LOGICAL_READERS.pop("record-variant", None)  # Confluent's Variant object is not plain data
 _read_common.MAX_ZERO_BYTE_ITEMS = 10_000  # by default, five bytes can ask for ten million dicts
 
 
-class AvroReader:
-    """Also its deserializer's client, so that decoding never makes a request."""
+def avro_reader(schema: Schema, client: SchemaRegistryClient) -> Reader:
+    """Fetches the schemas that this one refers to, so that reading never makes a request."""
+    named: dict[str, Any] = {}
+    fetched = set()
 
-    def __init__(self, schema: Schema, client: SchemaRegistryClient) -> None:
-        self._schema, self._body = schema, BytesIO()
-        self.get_version = client.get_version  # for references, which are resolved here, once
-        self._deserialize = AvroDeserializer(
-            self, schema, conf={"schema.id.deserializer": self._open_body}
-        )
+    def parse(part: Any) -> Any:
+        for reference in part.references or ():
+            if (where := (reference.subject, reference.version)) not in fetched:
+                fetched.add(where)
+                parse(client.get_version(*where, deleted=True).schema)
+        return parse_schema(json.loads(part.schema_str), named)
 
-    def __call__(self, frame: Frame) -> Any:
-        self._body = BytesIO(frame.body)
-        # It refuses a value of under six bytes, even where the id is in a header.
-        record = self._deserialize(b"unused")
+    parsed = parse(schema)
+
+    def read(body: bytes) -> Any:
+        record = schemaless_reader(stream := BytesIO(body), parsed)
         # Avro has no tags, so this is often the only sign of the wrong bytes.
-        if self._body.read(1):
+        if stream.read(1):
             raise ValueError("bytes after the record")
         return record
 
-    def get_schema(self, *_: Any) -> Schema:
-        return self._schema
-
-    def _open_body(self, _value: bytes, _context: Any, schema_id: SchemaId) -> BytesIO:
-        schema_id.id = 0
-        return self._body
+    return read

@@ -7,14 +7,16 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 from uuid import UUID
 
+import msgspec
 from cachetools import TTLCache
 from confluent_kafka.schema_registry import Schema, SchemaRegistryClient, SchemaRegistryError
 from httpx2 import TransportError
 
 from processor.errors import UnavailableError, UnreadableError, UserError
-from processor.kafka.registry.avro import AvroReader
-from processor.kafka.registry.decoding import Frame, Reader
-from processor.kafka.registry.json_schema import json_reader
+from processor.formats.records import Headers
+from processor.kafka.registry.avro import avro_reader
+from processor.kafka.registry.decoding import Reader, unframe
+from processor.kafka.registry.json_schema import read_json
 from processor.kafka.registry.protobuf import ProtobufReader, is_proto_source
 from processor.kafka.threads import in_background
 
@@ -48,18 +50,27 @@ class Client:
             MAX_LOOKUPS, LOOKUP_LIFE_S
         )
 
-    def read(self, value: bytes, headers: list[tuple[str, bytes | None]] | None) -> Any:
+    def read(self, value: bytes, headers: Headers | None) -> Any:
         """Return the record as plain data, which msgspec can encode as JSON.
 
         A new schema blocks for up to WAIT_S. Raises UnreadableError if the message is at fault,
         and otherwise UnavailableError, after which the same message should be tried again.
         """
-        frame = Frame(value, dict(headers).get("__value_schema_id") if headers else None)
-        reader = self._readers.get(frame.schema_id) or self._await_reader(frame.schema_id)
+        schema_id, body = unframe(value, headers)
+        reader = self._readers.get(schema_id) or self._await_reader(schema_id)
         try:
-            return reader(frame)
+            return reader(body)
         except Exception:  # the decoders raise all sorts, and quote the record when they do
-            raise UnreadableError(f"does not fit schema {frame.schema_id}") from None
+            raise UnreadableError(f"does not fit schema {schema_id}") from None
+
+    def transcribe(self, value: bytes, headers: Headers | None) -> bytes:
+        """The record as unchecked JSON. Empty for a new schema or a fault: those are for `read`."""
+        try:
+            schema_id, body = unframe(value, headers)
+            reader = self._readers[schema_id]
+            return body if reader is read_json else msgspec.json.encode(reader(body))
+        except Exception:
+            return b""
 
     def _await_reader(self, schema_id: int | UUID) -> Reader:
         # In a thread, as HTTP time-outs bound neither DNS nor a chain of references. A slow
@@ -102,9 +113,9 @@ class Client:
         if schema.schema_str is None:
             raise ValueError("the answer holds no schema")
         if schema.schema_type == "AVRO":
-            return AvroReader(schema, self._client)
+            return avro_reader(schema, self._client)
         if schema.schema_type == "JSON":
-            return json_reader()
+            return read_json
         if schema.schema_type != "PROTOBUF":
             raise ValueError(f"its type is {schema.schema_type}")
         # Only now, as some registries fail if asked to compile anything but .proto source.

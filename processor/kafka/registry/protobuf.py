@@ -4,20 +4,21 @@ from base64 import b64decode
 from collections.abc import Callable
 from functools import cache
 from io import BytesIO
+from operator import itemgetter
 from typing import Any
 
+import confluent_kafka.schema_registry.protobuf  # noqa: F401
 from confluent_kafka.schema_registry import Schema
-from confluent_kafka.schema_registry.protobuf import ProtobufDeserializer
 from confluent_kafka.schema_registry.serde import SchemaId
 from google.protobuf import descriptor_pool
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.protobuf.message_factory import GetMessageClass
 
-# The registry takes these as built in, but the serdes have not imported them.
+# The registry takes these as built in, as it does those that the serdes import.
 from google.type import decimal_pb2, interval_pb2, phone_number_pb2  # noqa: F401
 
 from processor.features.values import scaled
-from processor.kafka.registry.decoding import Frame, or_none, unframed
+from processor.kafka.registry.decoding import or_none
 
 MAX_FRAME_BYTES = 128  # the time to parse a varint grows with the square of its length
 
@@ -33,27 +34,24 @@ class ProtobufReader:
         self._pool = descriptor_pool.DescriptorPool()
         self._imported: set[str] = set()
         self._file = self._add("the registered schema", schema)
-        self._deserializers: dict[tuple[int, ...], ProtobufDeserializer] = {}
+        self._prefix = b""  # that chose the last message's type
 
-    def __call__(self, frame: Frame) -> Any:
-        # The message's indexes follow the id, wherever that is.
-        start = BytesIO((frame.header or bytes(5) + frame.body)[:MAX_FRAME_BYTES])
-        parsed = SchemaId("PROTOBUF")
+    def __call__(self, body: bytes) -> Any:
+        if not (self._prefix and body.startswith(self._prefix)):
+            self._choose_type(body)
+        return self._convert(self._parse(body[len(self._prefix) :]))
+
+    def _choose_type(self, body: bytes) -> None:
+        start, parsed = BytesIO(bytes(5) + body[:MAX_FRAME_BYTES]), SchemaId("PROTOBUF")
         parsed.from_bytes(start)
-        indexes = tuple(parsed.message_indexes or ())
-        if indexes not in self._deserializers:
-            self._deserializers[indexes] = self._new_deserializer(indexes)
-        body = frame.body if frame.header else frame.body[start.tell() - 5 :]
-        return _plain(self._deserializers[indexes](body))
-
-    def _new_deserializer(self, indexes: tuple[int, ...]) -> Any:
-        if min(indexes) < 0:
-            raise IndexError("a negative message index")
         name, choices = self._file.package, self._file.message_type
-        for index in indexes:
+        for index in parsed.message_indexes or ():
+            if index < 0:
+                raise IndexError("a negative message index")
             name, choices = f"{name}.{choices[index].name}", choices[index].nested_type
-        message_class = GetMessageClass(self._pool.FindMessageTypeByName(name.lstrip(".")))
-        return ProtobufDeserializer(message_class, {"schema.id.deserializer": unframed})
+        descriptor = self._pool.FindMessageTypeByName(name.lstrip("."))
+        self._parse = GetMessageClass(descriptor).FromString
+        self._convert, self._prefix = _message_converter(descriptor), body[: start.tell() - 5]
 
     def _add(self, name: str, schema: Schema) -> Any:
         if is_proto_source(schema):
@@ -84,14 +82,18 @@ def _plain(message: Any) -> Any:
 
 @cache
 def _message_converter(descriptor: Any) -> Callable[[Any], Any]:
+    names = [field.name for field in descriptor.fields]
     fields = [(field.name, field.has_presence, _converter(field)) for field in descriptor.fields]
+    special = [field for field in fields if any(field[1:])]
 
     def as_dict(message: Any) -> dict[str, Any]:
-        return {
-            name: convert(getattr(message, name)) if convert else getattr(message, name)
-            for name, is_optional, convert in fields
-            if not is_optional or message.HasField(name)
-        }
+        record = {name: getattr(message, name) for name in names}
+        for name, is_optional, convert in special:
+            if is_optional and not message.HasField(name):
+                del record[name]
+            elif convert:
+                record[name] = convert(record[name])
+        return record
 
     match descriptor.file.name.removeprefix("google/protobuf/"):
         case "timestamp.proto":
@@ -112,7 +114,7 @@ def _converter(field: Any) -> Callable[[Any], Any] | None:
         return lambda items: {str(key): each(items[key]) if each else items[key] for key in items}
     convert = _item_converter(field)
     if field.is_repeated:
-        return (lambda items: list(map(convert, items))) if convert else list
+        return (lambda items: list(map(convert, items))) if convert else itemgetter(slice(None))
     return convert
 
 
