@@ -13,6 +13,7 @@ import numpy as np
 from numpy.random import Generator
 
 from processor.arrays import Floats, Ints
+from processor.features.scale import MIN_COMPANY
 from processor.model.distance import project
 from processor.model.points import Points
 from processor.model.solution import Solution
@@ -62,9 +63,7 @@ def grow(solution: Solution, k: int, random: Generator, splits: bool = True) -> 
         drawn = _draw(costs * points.weights, 2 + int(math.log(k)), random)
         candidates = np.nan_to_num(points.rows[drawn])
         if splits:
-            owners = solution.centres[solution.labels[drawn]]
-            nudged = project(owners + SPLIT_STEP * (candidates - owners), points.order)
-            candidates = np.vstack([candidates, nudged])
+            candidates = np.vstack([candidates, _nudged(solution, drawn)])
         outcomes = points.costs_from(candidates, costs)
         best = np.einsum("ji,i", outcomes, points.weights).argmin()
         added.append(candidates[best])
@@ -100,6 +99,7 @@ def swap(solution: Solution, count: int, random: Generator) -> Solution:
 
 def improve(solution: Solution, random: Generator, depth: int = SEARCH_DEPTH) -> Solution:
     """Swap centres while that helps, one fewer after each failure."""
+    solution = _without_starved(solution, random)
     for _ in range(MAX_SEARCH_ROUNDS):
         if not depth or len(solution.centres) == 1:
             break
@@ -109,6 +109,28 @@ def improve(solution: Solution, random: Generator, depth: int = SEARCH_DEPTH) ->
         else:
             depth -= 1
     return solution
+
+
+def _without_starved(solution: Solution, random: Generator) -> Solution:
+    """In many dimensions, centres that began on a point win no other. Move them all at once."""
+    for _ in range(MAX_SEARCH_ROUNDS):
+        sizes = np.bincount(solution.labels, minlength=len(solution.centres))
+        fed = np.flatnonzero(sizes >= min(MIN_COMPANY, sizes.mean() / 4))
+        if len(fed) == len(sizes):
+            break
+        rest = solution.with_only(fed)
+        drawn = np.unique(_draw(rest.costs * rest.points.weights, len(sizes) - len(fed), random))
+        trial = resize(rest.with_added(_nudged(rest, drawn)), len(sizes), random)
+        if trial.cost > solution.cost * (1 - 3 * TOLERANCE):
+            break
+        solution = trial
+    return solution
+
+
+def _nudged(solution: Solution, rows: Ints) -> Floats:
+    """These rows' centres, each moved a little towards its row."""
+    owners, points = solution.centres[solution.labels[rows]], solution.points
+    return project(owners + SPLIT_STEP * (np.nan_to_num(points.rows[rows]) - owners), points.order)
 
 
 def _without_empty(solution: Solution) -> Solution:

@@ -22,7 +22,7 @@ from processor.model.space import Space
 MIN_GAIN = 0.003
 STANDARD_ERRORS = 3.0
 SETTLED_RECORDS = 8192
-REVIEW_DEPTH = 3  # shallow, as the next review searches on from there
+REVIEW_DEPTH = 3  # shallow, as the next review searches on; 1 once they find nothing
 
 
 def warm_up(rows: Floats, layout: Layout, recipe: Recipe) -> Generation:
@@ -81,13 +81,15 @@ def review(
     seen, seen_before = now.records - old.first_record, last.records - old.first_record
     has_doubled = seen.bit_length() > seen_before.bit_length()
     max_k = choose_k.MAX_K if has_doubled else min(2 * k + 4, choose_k.MAX_K)
-    found = _solve(current, old.layout, recipe.k, random, max_k, current_k=k)
     is_steady = schedule.is_steady(current.by_cluster(), now.weights)
-    if is_steady and seen > SETTLED_RECORDS and len(found.centres) == k:
-        found = _least_change(current, found, random)
+    is_settled = is_steady and seen > SETTLED_RECORDS
+    depth = 1 if is_settled and last.records > old.records else REVIEW_DEPTH
+    found = _solve(current, old.layout, recipe.k, random, depth, max_k, current_k=k)
 
     # Warm-up's rows have now been learned too, so its generation counts them twice.
     must_end = old.read_ahead is not None or space.scale is not old.scale or recipe != old.recipe
+    if is_settled and len(found.centres) == k and (must_end or _wins(found, current)):
+        found = _least_change(current, found, random)
     if not must_end and not _wins(found, current):
         has_wild = len(tame_rows) < len(rows)
         planned = schedule.plan_after_no_change(current, last, now.records, is_steady, has_wild)
@@ -121,6 +123,7 @@ def _solve(
     layout: Layout,
     k: int | None,
     random: Generator,
+    depth: int = batch.SEARCH_DEPTH,
     max_k: int = choose_k.MAX_K,
     current_k: int | None = None,
 ) -> Solution:
@@ -128,7 +131,6 @@ def _solve(
         chosen = choose_k.choose(start, layout, max_k, current_k, random)
         k = len(chosen.centres)
         start = start if k == current_k else chosen
-    depth = REVIEW_DEPTH if current_k else batch.SEARCH_DEPTH
     return batch.improve(batch.resize(start, k, random), random, depth)
 
 
