@@ -47,10 +47,14 @@ class Levels:
         self.is_raised[channel], self.marks[RAISED_AT, channel] = True, seen
         self.sums[[LEVEL_AT_REST, PEAK], channel] = self.now[channel]
 
+    def is_settled(self, seen: int) -> Bools:
+        is_settled: Bools = self.is_raised & (seen - self.marks[RAISED_AT] > SETTLING)
+        return is_settled
+
     def leaps(self, seen: int) -> Ints:
         """Call it at regular rests. The raised channels that have since doubled: a second drift."""
         _, level, at_rest, peak = self.sums
-        is_settled = self.is_raised & (seen - self.marks[RAISED_AT] > SETTLING)
+        is_settled = self.is_settled(seen)
         has_leapt = is_settled & (level > 2 * peak + self.bands.widths)
         # The peak lags by a rest, or half a leap would hide the other half.
         peak[:], at_rest[:] = np.maximum(peak, np.where(is_settled, at_rest, level)), level

@@ -12,7 +12,8 @@ from processor.drift.channels import Signal, calibrate, name_of
 from processor.drift.devices import Devices
 from processor.drift.draft import Draft
 from processor.drift.explain import explain, is_knock_on
-from processor.drift.recent import Recent
+from processor.drift.reach import Reach, further_shifts
+from processor.drift.recent import MAX_ROWS, Recent
 from processor.drift.reference import Reference
 from processor.drift.watch import MAX_OPEN, Finding, Watch
 
@@ -100,16 +101,31 @@ class Lookout:
     def _rest(self, passing: Passing, at: int, reference: Reference, hold_s: float) -> None:
         watch, levels = self.watch, self.watch.levels
         assert levels
-        leaps = [c for c in levels.leaps(watch.seen).tolist() if c < passing.rows.shape[1]]
+        doubled = [c for c in levels.leaps(watch.seen).tolist() if c < passing.rows.shape[1]]
+        shifted = self._further_shifts(reference)
+        leaps = sorted({*doubled, *shifted})
         if leaps and len(watch.open_findings) < MAX_OPEN:
             levels.is_raised[leaps] = False
-            finding = self._open("cost", leaps, passing, at, reference)
+            since = max(shifted.values(), default=MAX_ROWS)
+            finding = self._open("cost", leaps, passing, at, reference, since=since)
             for channel in leaps:
                 watch.add_channel(finding, channel)
         for finding in watch.open_findings:
             if finding.devices and self.devices:
                 finding.devices = self.devices.still_raised(finding.devices, watch.seen)
         watch.end_calm_findings(passing.first + at + 1, passing.time_s(passing.first + at), hold_s)
+
+    def _further_shifts(self, reference: Reference) -> dict[int, int]:
+        """The raised features that have left their reach, and how many records ago."""
+        watch, levels = self.watch, self.watch.levels
+        assert levels
+        raised = np.flatnonzero(levels.is_raised[: len(watch.last_row)]).tolist()
+        watch.reaches = {feature: watch.reaches.get(feature) or Reach() for feature in raised}
+        if not raised:
+            return {}
+        rows, is_settled = self.recent.last(REST).rows, levels.is_settled(watch.seen)
+        ages = further_shifts(watch.reaches, rows, reference, levels.bands.widths)
+        return {feature: age for feature, age in ages.items() if is_settled[feature]}
 
     def _run_devices(self, tags: Ints, costs: Floats) -> tuple[int, int]:
         levels, width = self.watch.levels, costs.shape[1]
@@ -172,7 +188,9 @@ class Lookout:
         at: int,
         reference: Reference,
         device: bytes | None = None,
+        since: int = MAX_ROWS,  # the most records ago that it can have begun
     ) -> Finding:
         assert self.watch.levels
-        why = explain(signal, features, self.watch.levels, self.recent.last(), reference, device)
+        recent = self.recent.last(since)
+        why = explain(signal, features, self.watch.levels, recent, reference, device)
         return self.watch.open(why, passing.first + at + 1, passing.time_s(passing.first + at))

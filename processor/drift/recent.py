@@ -31,9 +31,9 @@ class Recent:
         while self._rows - len(self.stretches[0].rows) >= self._room:
             self._rows -= len(self.stretches.popleft().rows)
 
-    def last(self) -> Stretch:
-        rows, devices = joined(self.stretches)
-        return Stretch(rows[-self._room :], devices[-self._room :])
+    def last(self, count: int = MAX_ROWS) -> Stretch:
+        (rows, devices), count = joined(self.stretches), min(count, self._room)
+        return Stretch(rows[-count:], devices[-count:])
 
 
 def joined(stretches: Sequence[Stretch]) -> Stretch:

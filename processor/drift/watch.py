@@ -9,6 +9,7 @@ from processor.drift.channels import Bands, Signal, name_of, spans
 from processor.drift.draft import Round
 from processor.drift.explain import Explanation
 from processor.drift.levels import LAST_CALM, Levels
+from processor.drift.reach import Reach
 
 # A channel that grew restless within this many records of a finding's start is part of it.
 TOGETHER = 1000
@@ -40,6 +41,7 @@ class Watch:
     next_serial: int = 1
     # The last few that have ended stay, as the leader may not have seen them yet.
     findings: list[Finding] = field(default_factory=list)
+    reaches: dict[int, Reach] = field(default_factory=dict)  # of the features whose cost is raised
 
     @property
     def open_findings(self) -> list[Finding]:

@@ -7,6 +7,8 @@ from processor.drift.devices import MAX_DEVICES
 from processor.drift.draft import MAX_ROWS
 from processor.drift.monitor import Monitor, Pin
 from processor.drift.view import DriftView
+from processor.model.generation import Receipt
+from processor.model.steering import Request, Reset, Rollback
 from tests.support.drift import DAY_S, START_S, Watched, cycles, noise, regimes
 
 KINDS = ["independent", "persistent", "heavy"]
@@ -15,6 +17,13 @@ ONSET = 12_000
 
 def watch(rows, **feeding):
     return Watched(rows[:5000], k=5).feed(rows, **feeding)
+
+
+def watch_frozen(rows):
+    """Quicker where the model would repair all the time."""
+    watched = Watched(rows[:5000], k=5)
+    watched.model.is_frozen = True
+    return watched.feed(rows)
 
 
 def stream(kind="independent", n=30_000):
@@ -107,6 +116,42 @@ def test_an_open_episode_hides_no_other():
     rows[32_000:, 4] = np.nan
     found = [(event.signal, event.features[0]) for event in watch(rows).events]
     assert found == [("cost", "0"), ("cost", "5"), ("cost", "2"), ("cost", "2"), ("missing", "4")]
+
+
+@pytest.mark.parametrize(("first", "second"), [(4, 12), (4, -4), (8, 16)])
+@pytest.mark.parametrize("is_one_cluster", [False, True])
+def test_a_shifted_feature_that_shifts_again_starts_another_episode(first, second, is_one_cluster):
+    centres, scatter = regimes("independent", 26_000)
+    moves = centres[:, 0] == 15 if is_one_cluster else np.ones(len(centres))
+    scatter[ONSET:, 3] += first * moves[ONSET:]
+    scatter[20_300:, 3] += (second - first) * moves[20_300:]
+
+    _, again = watch_frozen(centres + scatter).events
+
+    assert (again.event, again.features) == ("drift_started", ["3"])
+    assert 20_300 < again.records <= 21_000
+    assert again.changes[0]["after"] - again.changes[0]["before"] == pytest.approx(second, abs=1)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("course", [[4, 4], [0, 20], [9, 9, 4, 4, 9, 9]])
+def test_a_shift_that_stays_ramps_or_retraces_its_steps_is_one_episode(kind, course):
+    rows, after = stream(kind), np.linspace(0, len(course) - 1, 30_000 - ONSET)
+    rows[ONSET:, 3] += np.interp(after, range(len(course)), course)
+    assert len(watch_frozen(rows).events) == 1
+
+
+@pytest.mark.parametrize("distance", [60, 200])
+def test_a_ramp_is_one_episode_though_it_is_steep_or_passes_other_clusters(distance):
+    rows = sum(regimes("independent", 30_000, d=1))
+    rows[ONSET:, 0] += np.linspace(0, distance, 30_000 - ONSET)
+    assert [event.signal for event in watch_frozen(rows).starts] == ["cost"]
+
+
+def test_a_shift_that_comes_and_goes_is_one_episode():
+    rows = stream()
+    rows[ONSET:, 3] += 8 * (np.arange(30_000 - ONSET) % 1200 < 600)
+    assert len(watch_frozen(rows).events) == 1
 
 
 def test_a_stuck_sensor():
@@ -274,3 +319,26 @@ def test_a_pin_ends_the_baseline_early_or_makes_the_present_normal():
     watched.feed(rows[6000:])
     assert [event.event for event in watched.events] == ["drift_started", "drift_ended"]
     assert DriftView.of(watched.monitor).signals.cost_ratio == pytest.approx(1, abs=0.2)
+
+
+@pytest.mark.parametrize("records_between", [0, 6000])
+def test_a_rollback_of_a_reset_watches_against_what_came_after_the_reset(records_between):
+    rows = stream(n=26_000)
+    rows[8000:, 0] += 4
+    rows[22_000:, 1] += 4
+    watched = watch(rows[:10_000])
+    model, before = watched.model, watched.model.as_it_stands()
+
+    model.obey(Request(Receipt(1, "reset"), Reset()))
+    if len(between := rows[10_000 : 10_000 + records_between]):
+        model.warm_up(between, before.layout, {})
+        watched.feed(between)
+    model.obey(Request(Receipt(2, "rollback"), Rollback(before)))
+
+    assert DriftView.of(watched.monitor).progress == bool(records_between)
+    watched.feed(rows[10_000 + records_between :])
+    assert [(event.event, event.features) for event in watched.events] == [
+        ("drift_started", ["0"]),
+        ("drift_ended", ["0"]),
+        ("drift_started", ["1"]),
+    ]
