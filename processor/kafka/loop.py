@@ -187,6 +187,8 @@ class _Session:
         settings = self._service.settings
         self._transactions.abort()
         self._lead.forget_lookahead()
+        if not self._has_restored:
+            group.check_frozen_alike(settings.frozen, self._admin, settings.group)
 
         committed = offsets.settled(self._consumer, self._membership.attend)
         self._forget(owned=set(committed))

@@ -31,7 +31,8 @@ class Membership:
         self.is_member = self._has_changed = False
         self._roll_call: Future[Any] | None = None
         self._attended_at = self._called_roll_at = time.monotonic()
-        self.consumer = clients.group_consumer(settings, group.client_id(settings.recipe))
+        client_id = group.client_id(settings.recipe, settings.frozen)
+        self.consumer = clients.group_consumer(settings, client_id)
         self.consumer.subscribe(
             [settings.input_topic],
             on_assign=lambda *_: self._note_change(is_member=True),

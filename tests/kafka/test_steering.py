@@ -164,15 +164,20 @@ def test_a_frozen_service_labels_and_counts_but_learns_nothing(deployment):
     assert "--frozen needs a model" in deployment.refusal("--frozen")
     deployment.send(as_objects(around([LOW, MIDDLE], 11_000)))
     flags = ["--k", 2, "--half-life", "1000records"]
-    deployment.start(*flags).wait_for_records(11_000).stop()
+    learning = deployment.start(*flags, port=free_port()).wait_for_records(11_000)
+    assert "without --frozen are running" in deployment.refusal(*flags, "--frozen")
+    learning.wait_until_ready().stop()
     before = deployment.model()
 
     deployment.send(as_objects(around([[2, 2], FAR], 30_000)))
-    deployment.start(*flags, "--frozen").wait_for_records(30_000)
+    frozen = deployment.start(*flags, "--frozen", port=free_port()).wait_for_records(30_000)
+    assert "with --frozen are running" in deployment.refusal(*flags)
 
     after = deployment.model()
     assert (after["generation"], after["records"]) == (before["generation"], 41_000)
     assert [c["centroid"] for c in after["clusters"]] == [c["centroid"] for c in before["clusters"]]
+    frozen.wait_until_ready().kill()  # the group still lists it for a while
+    deployment.start(*flags).wait_until_ready()
 
 
 def test_requests_that_cannot_work_are_refused_and_half_of_one_is_ignored(deployment, tmp_path):
