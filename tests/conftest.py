@@ -36,6 +36,19 @@ def deployment(brokers, tmp_path):
         yield deployment
 
 
+def on_own_cluster(values):
+    """The `deployment` of a module that has a `cluster`, with these values in its input."""
+
+    @pytest.fixture
+    def deployment(cluster, tmp_path):
+        with Deployment(cluster.address, tmp_path) as deployment:
+            deployment.create()
+            deployment.send(values)
+            yield deployment
+
+    return deployment
+
+
 @pytest.fixture(scope="session")
 def _prometheus():
     is_present = shutil.which("prometheus") and shutil.which("promtool")

@@ -60,7 +60,11 @@ class _Producer(Producer):
     def send_offsets_to_transaction(
         self, positions: list[TopicPartition], group_metadata: Any, timeout: float = TIMEOUT_S
     ) -> None:
-        """librdkafka ignores this call's time-out, and hangs if the coordinator has left."""
+        """librdkafka ignores this call's time-out, and hangs if the coordinator has left.
+
+        The abandoned call keeps this producer until the state of any broker changes. The next one
+        looks the coordinator up afresh, so they do not pile up.
+        """
         send = partial(super().send_offsets_to_transaction, positions, group_metadata, timeout)
         try:
             in_background(send).result(timeout)

@@ -63,7 +63,7 @@ class Lead:
         """The next warm-up looks again, if there is still reason to."""
         if self._lookahead:
             self._lookahead.close()
-            self._lookahead, self._has_looked = None, False
+        self._lookahead, self._has_looked = None, False
 
     def _carry_out(self, request: Request) -> None:
         memory, model, action = self.memory, self.memory.model, request.action
@@ -78,7 +78,6 @@ class Lead:
             memory.origin |= {p: shard.next_offset for p, shard in model.shards.items()}
             self.transactions.store_as_leader(checkpoint.ORIGIN, memory.origin)
         self.forget_lookahead()
-        self._has_looked = False
 
     def _regenerate(self, change: Callable[[], list[Event]]) -> None:
         self.commit()  # the change may take longer than a transaction can stay open

@@ -36,12 +36,14 @@ def unpack(records: list[Message], due: Callable[[int], int]) -> Iterator[Batch]
     Around a change of leader, the client can hand over records a second time.
     """
     partition_of: Any = Message.partition
-    is_mixed = len(set(map(partition_of, records))) > 1
-    runs = groupby(sorted(records, key=partition_of), partition_of) if is_mixed else ()
-    for run in [list(each) for _, each in runs] or filter(None, [records]):
-        offsets, run = _once_each(run, due(partition_of(run[0])))
-        if run:
-            yield _columns(run, offsets)
+    if len(set(map(partition_of, records))) == 1:  # the usual case, which needs no sorting
+        runs = [records]
+    else:
+        runs = [list(run) for _, run in groupby(sorted(records, key=partition_of), partition_of)]
+    for run in runs:
+        offsets, fresh = _once_each(run, due(partition_of(run[0])))
+        if fresh:
+            yield _columns(fresh, offsets)
 
 
 def _once_each(records: list[Any], due: int) -> tuple[Sequence[int], list[Any]]:

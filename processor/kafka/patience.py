@@ -18,6 +18,7 @@ class Patience:
         self._since: dict[int, float] = {}  # by lineage
 
     def holds(self, batch: Batch, model: Model) -> bool:
+        # Only a follower's first few thousand records get past this, and are decoded twice.
         if model.leads or not model.generation or not Opening.may_be_incomplete(model):
             return False
         rejected = self._decoder.decode(batch, model.generation.layout).rejected

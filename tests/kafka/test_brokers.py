@@ -4,7 +4,7 @@ import pytest
 from confluent_kafka.admin import AclBinding, AclOperation, ResourceType
 
 from tests.chaos import checker, evidence
-from tests.conftest import require
+from tests.conftest import on_own_cluster, require
 from tests.support import broker
 from tests.support.data import as_arrays, blobs
 from tests.support.kafka import Deployment, wait_for
@@ -30,12 +30,7 @@ def cluster():
         yield cluster
 
 
-@pytest.fixture
-def deployment(cluster, tmp_path):
-    with Deployment(cluster.address, tmp_path) as deployment:
-        deployment.create()
-        deployment.send(VALUES)
-        yield deployment
+deployment = on_own_cluster(VALUES)
 
 
 def allow_only(deployment, kind, name, pattern, operations):

@@ -19,10 +19,10 @@ import pytest
 from processor.errors import UserError
 from processor.kafka import clients, msk
 from processor.settings import GroupSettings
-from tests.conftest import require
+from tests.conftest import on_own_cluster, require
 from tests.support import acls, broker
 from tests.support.data import as_arrays, blobs
-from tests.support.kafka import Deployment, streammeans, wait_for
+from tests.support.kafka import streammeans, wait_for
 from tests.support.secured import (
     PASSWORD,
     SecuredCluster,
@@ -43,12 +43,7 @@ def cluster(tmp_path_factory):
         yield cluster
 
 
-@pytest.fixture
-def deployment(cluster, tmp_path):
-    with Deployment(cluster.address, tmp_path) as deployment:
-        deployment.create()
-        deployment.send(VALUES)
-        yield deployment
+deployment = on_own_cluster(VALUES)
 
 
 @pytest.fixture
