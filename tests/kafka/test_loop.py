@@ -19,7 +19,7 @@ def test_news_of_other_features_waits_for_the_end_of_the_batch(deployment, monke
     deployment.send(as_arrays(rows))
     # The clock's ticks cut each batch into several results.
     settings = ServiceSettings(
-        brokers=deployment.brokers, input_topic=deployment.input, k=2, half_life="200records"
+        brokers=deployment.brokers, input_topic=deployment.input, k=2, half_life="4000records"
     )
     service = loop.Service(settings, topics.prepare(settings), "replica", report=lambda _: None)
     leader = Model(settings.recipe)
