@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.lib.format import open_memmap
 from numpy.typing import NDArray
 
 from processor.errors import UserError
@@ -36,9 +37,7 @@ def npy_chunks(path: Path) -> Iterator[Chunk]:
 
 def _open(path: Path) -> np.memmap[Any, Any]:
     try:
-        whole: np.memmap[Any, Any] = np.load(
-            path, mmap_mode="r", allow_pickle=False, max_header_size=CHUNK_BYTES
-        )
+        whole: np.memmap[Any, Any] = open_memmap(path, "r", max_header_size=CHUNK_BYTES)
     except DAMAGED as error:
         raise UserError(
             f"the .npy is cut short, corrupt or holds Python objects ({str(error)[:100]})."

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryFile
 from typing import Any
 
 GZIP = b"\x1f\x8b"
@@ -46,7 +46,8 @@ class Source:
         if self._path:
             yield self._path
             return
-        with NamedTemporaryFile() as copy:
+        # It has no name, so users' data is not left behind however the process ends.
+        with TemporaryFile() as copy:
             shutil.copyfileobj(self.stream, copy)
-            copy.flush()
-            yield Path(copy.name)
+            copy.seek(0)
+            yield Path(f"/dev/fd/{copy.fileno()}")  # NumPy maps only what it opens itself

@@ -69,6 +69,18 @@ def test_a_pipe(form, pack, name):
     assert numbers_in(ended.stdout.splitlines()) == NUMBERS.tolist()
 
 
+@pytest.mark.parametrize("form", ["parquet", "npy"])
+def test_a_killed_reader_leaves_no_copy_of_a_pipe(tmp_path, form):
+    command, env = [sys.executable, "-c", PRINT, "-"], os.environ | {"TMPDIR": str(tmp_path)}
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env) as child:
+        child.stdin.write(saved(NUMBERS, form))
+        child.stdin.close()
+        first = child.stdout.readline()  # the rest is more than a pipe holds, so it cannot finish
+        child.kill()
+    assert numbers_in([first]) == NUMBERS[:1].tolist()
+    assert list(tmp_path.iterdir()) == []
+
+
 @pytest.mark.parametrize("form", FORMATS)
 def test_a_name_is_only_a_name(tmp_path, monkeypatch, form):
     monkeypatch.chdir(tmp_path)
