@@ -1,8 +1,7 @@
 """Feed the real service on the embedded broker, and draw its model as it learns."""
 
-import time
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import wait
 from threading import Event
 
 from rich.console import Console, Group, RenderableType
@@ -13,6 +12,7 @@ from processor.formats.records import Batch
 from processor.kafka import embedded
 from processor.kafka.feed import feed
 from processor.kafka.loop import Service
+from processor.kafka.threads import in_background
 from processor.observe.metrics import Metrics
 from processor.observe.page.live import LivePage
 from processor.observe.server import serving
@@ -23,18 +23,34 @@ from processor.settings import DemoSettings, ServiceSettings
 ROUND_S = 0.1
 # The embedded broker drops all but the last 5 MiB of a partition, read or not.
 MAX_UNREAD_BYTES = 2**20
+# About 5 s, which is well over the wait of a warm-up for more records.
+MAX_IDLE_REPORTS = 50
+LAST_SEND_S = 1.0  # for the sender to end before its broker does
 
 
 class _Progress:
     def __init__(self, source: str) -> None:
         self.metrics, self.page = Metrics(), LivePage(source)
-        self.sent = self.handled = 0
+        self.sent = self._handled = self._idle_reports = 0
 
     def observe(self, report: Report) -> None:
         self.metrics.observe(report)
         self.page.observe(report)
         if report.commit:
-            self.handled += report.commit.tally.messages
+            self._handled += report.commit.tally.messages
+        self._idle_reports = 0 if report.commit else self._idle_reports + report.ready
+
+    def catch_up(self, stop: Event) -> None:
+        """Blocks until the service has handled all that was sent, or has gone idle.
+
+        The count alone may never be reached: the embedded broker keeps what a failed commit wrote,
+        which is then never reported, and a warm-up may wait for records that do not come.
+        """
+        self._idle_reports = 0
+        while self._handled < self.sent and self._idle_reports < MAX_IDLE_REPORTS:
+            if stop.wait(ROUND_S):
+                return
+        self.sent = self._handled
 
 
 def show(
@@ -53,7 +69,6 @@ def show(
     with (
         serving(progress.metrics, "127.0.0.1", 0, progress.page) as port,
         embedded.broker() as address,
-        ThreadPoolExecutor(1) as thread,
     ):
         console.print(f"Watch it live at [bold]http://127.0.0.1:{port}/[/bold]")
         settings = ServiceSettings(
@@ -64,33 +79,36 @@ def show(
         # Here the classic protocol takes 3 s to join. Options for another Kafka do not apply.
         settings.kafka, settings.msk_region = {"group.protocol": "consumer"}, None
         service = Service(settings, embedded.topics(settings), "demo", progress.observe)
-        running = thread.submit(service.run, stop)
+
+        def send() -> None:
+            feed(_paced(batches, progress, stop), settings, embedded.topic("demo"))
+            progress.catch_up(stop)
+            if not (stop.is_set() or progress.metrics.report.model):
+                raise UserError(
+                    "No record has features to cluster; `streammeans cluster` says why."
+                )
+
+        # In the background, as a stop cannot end the read of a silent pipe.
+        sending = in_background(send)
+        sending.add_done_callback(lambda _: stop.set())
         try:
             with Live(console=console, get_renderable=picture, refresh_per_second=1 / ROUND_S):
-                feed(_paced(batches, progress, running), settings, embedded.topic("demo"))
-                _wait(progress, running)
+                service.run(stop)
         finally:
             stop.set()
-        running.result()
-    if progress.handled and not progress.metrics.report.model:
-        raise UserError("No record has features to cluster; `streammeans cluster` says why.")
+        if wait([sending], LAST_SEND_S).done:
+            sending.result()
 
 
-def _paced(batches: Iterator[Batch], progress: _Progress, running: Future[None]) -> Iterator[Batch]:
+def _paced(batches: Iterator[Batch], progress: _Progress, stop: Event) -> Iterator[Batch]:
     unread_bytes = 0
     for batch in batches:
-        if running.done():
-            return
         for offset, value in zip(batch.offsets, batch.values, strict=True):
             if unread_bytes > MAX_UNREAD_BYTES:
-                _wait(progress, running)
+                progress.catch_up(stop)
                 unread_bytes = 0
             yield Batch(0, [offset], [value])
             progress.sent += 1
             unread_bytes += len(value)
-        time.sleep(ROUND_S)
-
-
-def _wait(progress: _Progress, running: Future[None]) -> None:
-    while progress.handled < progress.sent and not running.done():
-        time.sleep(ROUND_S)
+        if stop.wait(ROUND_S):
+            return

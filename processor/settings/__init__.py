@@ -315,7 +315,7 @@ class DemoSettings(DriftSettings, ModelSettings):
     baseline: Baseline = Field(
         "4000records", description="what counts as normal: the first so many records, or off"
     )
-    duration: float = Field(60, gt=0, description="seconds of simulated sensor readings")
+    duration: FiniteFloat = Field(60, gt=0, description="seconds of simulated sensor readings")
 
 
 COMMANDS: dict[str, type[Settings]] = {

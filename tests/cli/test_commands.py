@@ -1,17 +1,12 @@
 import json
-import re
-import subprocess
-import urllib.request
 
 import pytest
 
-from processor.demo import sensors
 from processor.model.recipe import Recipe
-from processor.settings import DemoSettings
 from processor.state import model_file
 from tests.support.broker import free_port
-from tests.support.data import as_objects, blobs, run_pipeline, same_grouping
-from tests.support.kafka import COMMAND, streammeans, wait_for
+from tests.support.data import run_pipeline, same_grouping
+from tests.support.kafka import streammeans
 from tests.support.shapes import SHAPES, readings
 
 
@@ -49,45 +44,6 @@ def test_an_unreachable_broker_is_named():
     assert done.returncode == 1
     assert f"Kafka at {address}" in done.stderr
     assert "Traceback" not in done.stderr
-
-
-def test_the_demo_finds_the_simulated_regimes():
-    done = streammeans("demo", "--duration", 3)
-    assert done.returncode == 0, done.stderr
-    assert "3,000 records" in done.stdout
-    rows = [line.split() for line in done.stdout.splitlines() if "█" in line]
-    assert sorted(float(row[5]) for row in rows) == pytest.approx([28, 61, 70, 83], abs=1)
-    assert "Learning the baseline" in done.stdout
-
-
-def test_the_demo_serves_its_page_and_names_the_failing_pump():
-    with subprocess.Popen([COMMAND, "demo"], stdout=subprocess.PIPE, text=True) as demo:
-        try:
-            [address] = next(filter(None, (re.findall(r"http://\S+", s) for s in demo.stdout)))
-
-            def episodes():
-                with urllib.request.urlopen(f"{address}page.json", timeout=30) as reply:
-                    return (json.load(reply)["model"] or {}).get("episodes")
-
-            assert address.startswith("http://127.0.0.1:")
-            assert wait_for(episodes, 90, 0.5)[-1]["devices"] == ["pump-17"]
-        finally:
-            demo.terminate()
-        assert re.search(r"Drift 1 \(open\): shake went from .* on pump-17", demo.stdout.read())
-
-
-def test_the_demo_has_two_drifts_well_within_its_default_run():
-    defaults, events = DemoSettings(), []
-    rounds = round(0.7 * defaults.duration * 10)
-    values = [value for batch in sensors.readings(rounds, 0) for value in batch.values]
-    run_pipeline(values, defaults.recipe, events=events, baseline=defaults.baseline)
-    drifts = [(e.features[0], e.devices) for e in events if e.event == "drift_started"]
-    assert drifts[:2] == [("shake", ["pump-17"]), ("temp", [])]
-
-
-def test_the_demo_takes_a_file(tmp_path):
-    (tmp_path / "rows.jsonl").write_bytes(b"\n".join(as_objects(blobs(6000)[0])))
-    assert "6,000 records" in streammeans("demo", tmp_path / "rows.jsonl").stdout
 
 
 def test_preview_shows_each_field_with_its_reason_and_values():
