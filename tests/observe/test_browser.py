@@ -87,7 +87,12 @@ def test_the_live_page_from_no_model_to_drift_and_trouble(browser):
         metrics.observe(Report(paused_by=VALUE))
         expect(tab.locator("#troubles")).to_have_text(VALUE)
         assert_shows_markup_as_text(tab)
-        tab.locator("#clusters button").first.click()
+        first, second = tab.locator("#clusters button").all()
+        first.drag_to(second)
+        first.hover()
+        tab.mouse.down()
+        tab.evaluate("() => draw()")  # a refresh in the middle of a click
+        tab.mouse.up()
         expect(tab.locator("#map .annotation")).to_have_count(1)
 
 

@@ -22,7 +22,8 @@ async function draw() {
   if (model) {
     if (!model.clusters.some(({ id }) => id === chosen)) chosen = null;
     drawTiles(content);
-    drawClusters(content, chosen);
+    // A click is lost if its row is replaced between the press and the release.
+    if (!byId("clusters").matches(":active")) drawClusters(content, chosen);
     drawEpisodes(content);
     const isFirst = !frame;
     const [, , map] = await Promise.all([drawCost(content), drawDrift(content), drawMap(content, chosen)]);
@@ -59,7 +60,9 @@ async function refresh() {
 }
 
 byId("clusters").addEventListener("click", ({ target }) => {
-  const id = Number(target.closest("tr").dataset.id);
+  const row = target.closest("tr");
+  if (!row) return; // a drag from one row to another
+  const id = Number(row.dataset.id);
   chosen = id === chosen ? null : id;
   drawClusters(content, chosen);
   drawMap(content, chosen);
