@@ -8,6 +8,8 @@ import threading
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
+from processor.observe.text import printable
+
 MASK = "[redacted]"
 _URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s]+(?=@)")
 # Masking a shorter piece of a secret would hide ordinary words.
@@ -29,7 +31,7 @@ class _Formatter(logging.Formatter):
         for secret in self._hidden:
             message = message.replace(secret, MASK)
         if not self._is_json:
-            time = self.formatTime(record)
+            time, message = self.formatTime(record), "\n".join(map(printable, message.split("\n")))
             return self._layout.format(time=time, level=record.levelname, message=message)
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
         return json.dumps(

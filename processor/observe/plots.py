@@ -11,6 +11,8 @@ from processor.errors import UserError
 from processor.model.choose_k import Suggestion
 from processor.model.points import Points
 from processor.model.space import Space
+from processor.observe.page.plane import principal_axes
+from processor.observe.text import printable
 
 try:
     from matplotlib import colormaps, rc_context
@@ -34,7 +36,7 @@ def plot_fit(
 ) -> None:
     """`steps` are the centres and the cost at the start and after each iteration."""
     dots = points[np.arange(0, len(points.rows), 1 + len(points.rows) // MAX_DOTS)]
-    flatten, axis_names = _plane(dots.rows, space, names)
+    flatten, axis_names = _plane(dots.rows, space, list(map(printable, names)))
 
     def scatter(axes: Any, centres: Floats, size: float) -> None:
         colours = PALETTE[dots.assign(centres)[0] % len(PALETTE)]
@@ -86,9 +88,9 @@ def _plane(
     if len(names) == 2:
         return space.outward, names
     mean = np.nan_to_num(rows).mean(axis=0)
-    _, strengths, axes = np.linalg.svd(np.nan_to_num(rows) - mean, full_matrices=False)
-    shares = np.pad(strengths**2 / max((strengths**2).sum(), 1e-300), (0, 1))
-    plane = np.pad(axes, ((0, 1), (0, 0)))[:2].T
+    cloud = np.nan_to_num(rows) - mean
+    plane = principal_axes(cloud)
+    shares = np.square(cloud @ plane).sum(axis=0) / max(np.square(cloud).sum(), 1e-300)
     labels = [f"principal component {n + 1} ({shares[n]:.0%} of the variance)" for n in (0, 1)]
     return lambda some: (np.nan_to_num(some) - mean) @ plane, labels
 

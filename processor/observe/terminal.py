@@ -6,6 +6,7 @@ from itertools import islice
 
 import numpy as np
 from rich import box
+from rich.cells import cell_len
 from rich.table import Table
 from rich.text import Text
 
@@ -19,6 +20,7 @@ from processor.features.scale import inverse
 from processor.model.generation import Generation
 from processor.model.ids import events
 from processor.model.model import Snapshot
+from processor.observe.text import printable
 
 BAR_WIDTH = 8
 CURVE_WIDTH = 44
@@ -34,16 +36,11 @@ def cluster_table(model: Snapshot, width: int) -> Table:
     ids, layout, names = model.ids[by_id], model.generation.layout, model.generation.names
     counts, costs = model.counts[ids], model.costs[ids]
     bars = ["█" * round(BAR_WIDTH * count / max(counts.max(), 1)) for count in counts]
+    shares = counts / max(counts.sum(), 1)
     columns = [
         ["cluster", *(f"{names.get(id_, '')} {id_}".strip() for id_ in ids.tolist())],
         ["records", *(f"{count:,}" for count in counts)],
-        [
-            "share",
-            *(
-                f"{n / max(counts.sum(), 1):4.0%} {bar}"
-                for n, bar in zip(counts, bars, strict=True)
-            ),
-        ],
+        ["share", *(f"{share:4.0%} {bar}" for share, bar in zip(shares, bars, strict=True))],
         ["cost", *(f"{cost / n:.3g}" if n else "" for cost, n in zip(costs, counts, strict=True))],
     ]
     features, shown = list(_feature_columns(layout, model.centroids[by_id])), 0
@@ -60,22 +57,26 @@ def cluster_table(model: Snapshot, width: int) -> Table:
         caption += f"; the {shown} most telling of {len(layout.paths)} features"
     table = Table(box=box.SIMPLE_HEAD, caption=caption, caption_justify="left", padding=PADDING)
     for index, (heading, *_) in enumerate(columns):
-        table.add_column(Text(heading), justify="left" if index == 2 else "right", no_wrap=True)
+        # A name that is too long folds, or it would squeeze the numbers out.
+        table.add_column(
+            Text(heading),
+            justify="left" if index == 2 else "right",
+            no_wrap=index in (1, 2, 3),
+            overflow="fold",
+        )
     for row, id_ in enumerate(ids, 1):
         table.add_row(*(Text(cells[row]) for cells in columns), style=COLOURS[id_ % len(COLOURS)])
     return table
 
 
 def _width_of(columns: list[list[str]]) -> int:
-    return 1 + sum(max(map(len, cells)) + 2 for cells in columns)
+    return 1 + sum(max(map(cell_len, cells)) + 2 for cells in columns)
 
 
 def _most_telling(model: Snapshot) -> Ints:
     """The fields, by how far they set the clusters apart."""
-    layout, spreads = (
-        model.generation.layout,
-        (model.centroids * inverse(model.generation.scale)).var(axis=0),
-    )
+    layout = model.generation.layout
+    spreads = (model.centroids * inverse(model.generation.scale)).var(axis=0)
     categories = [spreads[columns].sum() for columns in layout.category_columns]
     return np.argsort(-np.append(spreads[: len(layout.numbers)], categories), kind="stable")
 
@@ -103,15 +104,15 @@ def _feature_columns(layout: Layout, centroids: Floats) -> Iterator[list[str]]:
     """A heading, then a cell for each cluster. A category shows its largest shares."""
     count = len(layout.numbers)
     for name, values in zip(layout.field_names[:count], centroids.T, strict=False):
-        yield [_printable(name), *(f"{value:.5g}" for value in values)]
+        yield [printable(name), *(f"{value:.5g}" for value in values)]
     categories = zip(layout.categories, layout.category_columns, strict=True)
     for name, (category, columns) in zip(layout.field_names[count:], categories, strict=True):
-        yield [_printable(name), *(_shares(category.values, row) for row in centroids[:, columns])]
+        yield [printable(name), *(_shares(category.values, row) for row in centroids[:, columns])]
 
 
 def _shares(values: Sequence[str], shares: Floats) -> str:
     named = sorted([*zip(shares, values, strict=True), (1 - shares.sum(), "other")], reverse=True)
-    return ", ".join(f"{_printable(v)} {share:.0%}" for share, v in named[:2] if share >= 0.005)
+    return ", ".join(f"{printable(v)} {share:.0%}" for share, v in named[:2] if share >= 0.005)
 
 
 def drift_lines(drift: DriftView) -> Iterator[Text]:
@@ -123,10 +124,10 @@ def drift_lines(drift: DriftView) -> Iterator[Text]:
     for episode in drift.episodes[-EPISODES_SHOWN:]:
         start, end = episode.start, episode.end
         name, before, after, *_ = start.changes[0].values()
-        subject = f"cluster {name}'s share" if start.signal == "shares" else _printable(str(name))
+        subject = f"cluster {name}'s share" if start.signal == "shares" else printable(str(name))
         if start.signal in ("missing", "stuck"):
             subject = f"the {start.signal} share of {subject}"
-        devices = f" on {', '.join(map(_printable, episode.devices))}" if episode.devices else ""
+        devices = f" on {', '.join(map(printable, episode.devices))}" if episode.devices else ""
         span = f"records {start.records:,} to {end.records:,}" if end else "open"
         yield Text(
             f"Drift {start.episode} ({span}): {subject} went from {before:.4g} to {after:.4g}"
@@ -149,18 +150,13 @@ def choice_table(choice: Choice) -> Table:
         notes = (f"{value:.10g} counts as missing" for value in verdict.placeholders)
         samples = islice(dict.fromkeys(map(str, verdict.column.given[:1000])), SAMPLE_VALUES)
         cells = (
-            _printable(name_of(verdict)),
+            printable(name_of(verdict)),
             "taken" if is_taken else "left out",
             "; ".join([verdict.role, *notes]),
-            ", ".join(_printable(sample[:SAMPLE_CHARACTERS]) for sample in samples),
+            ", ".join(printable(sample[:SAMPLE_CHARACTERS]) for sample in samples),
         )
         table.add_row(*map(Text, cells), style="green" if is_taken else "dim")
     return table
-
-
-def _printable(text: str) -> str:
-    """As a repr, users' text is never taken for a control code."""
-    return text if text.isprintable() else repr(text)
 
 
 def elbow_table(wcss: Floats, suggested_k: int) -> Table:

@@ -53,6 +53,23 @@ def test_a_fields_name_stays_text_in_tables_and_plots(run):
     assert "[red]$\\x$" in run("fit", values, "--k", 2, "--plot", "fit.png")
 
 
+def test_control_codes_in_a_name_reach_no_table_plot_or_log(run, tmp_path):
+    values = [json.dumps({"a\x1b[2J": n % 3}).encode() for n in range(9)]
+    table = run("fit", values, "--k", 2, "--plot", "fit.svg", "--save-model", "m.json")
+    error = run("cluster", values, "--model", "m.json", "--features", "b", status=1)
+    for text in (table, (tmp_path / "fit.svg").read_text(encoding="utf-8"), error):
+        assert "a\\x1b[2J" in text
+
+
+@pytest.mark.parametrize("stem", ["w" * 300, "温度" * 3], ids=["long", "wide"])
+def test_names_do_not_squeeze_the_numbers_out_of_a_table(run, monkeypatch, stem):
+    monkeypatch.setenv("COLUMNS", "80")
+    values = [json.dumps({f"{stem}{at}": n % 2 for at in "abcdef"}).encode() for n in range(10)]
+    table = run("fit", values, "--k", 2)
+    assert table.count("50% ████████") == 2
+    assert "…" not in table
+
+
 def test_elbow_suggests_k_or_says_there_are_no_groups(run, tmp_path):
     text = run("elbow", as_arrays(blobs(1000, k=5)[0]), "--max-k", 12, "--plot", "elbow.png")
     assert "Suggested k: 5. The curve bends clearly" in text

@@ -7,6 +7,7 @@ import pytest
 from processor.cli.main import main
 from processor.observe.page import history, live, plane
 from processor.observe.page.content import Content
+from processor.observe.page.file_report import FileReport
 from processor.observe.page.history import History
 from processor.report import Commit, Report, Tally
 from tests.observe.streams import FIELD, KEY, SHAPES, VALUE, hostile, reports, shaped
@@ -83,6 +84,10 @@ def test_the_plane_stays_until_it_hides_too_much():
     turned = plane.choose(first, generation, centres, around(centres, 500))
     assert np.linalg.norm(turned.axes[2]) > 0.9
     assert turned.axes[:, 0] @ first.axes[:, 0] > 0.9
+
+
+def test_a_report_takes_a_file_name_that_is_not_utf_8():
+    assert rb'"source":"caf\\udce9.csv"' in FileReport("caf\udce9.csv").html()
 
 
 def test_viewers_share_one_answer_for_a_while(monkeypatch):

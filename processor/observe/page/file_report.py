@@ -6,6 +6,7 @@ from processor.formats.records import Batch
 from processor.observe.page import document
 from processor.observe.page.content import Content
 from processor.observe.page.history import History
+from processor.observe.text import printable
 from processor.report import Report
 
 MIN_PIECES = 100
@@ -13,7 +14,7 @@ MIN_PIECES = 100
 
 class FileReport:
     def __init__(self, source: str) -> None:
-        self._source = "standard input" if source == "-" else source
+        self._source = "standard input" if source == "-" else printable(source)
         self._history = History()
 
     def observe(self, report: Report) -> None:

@@ -46,12 +46,11 @@ def choose(old: Plane | None, generation: Generation, centroids: Floats, rows: F
         plain = np.zeros(width), np.ones(width), np.eye(width, 2)
         return old or Plane(generation.layout, *plain, titles, number)
 
-    start = np.random.default_rng(0).normal(size=(width, 2))
     origin, factors = centroids.mean(axis=0), inverse(generation.scale)
-    plane = Plane(generation.layout, origin, factors, start, ("", ""), number)
+    plane = Plane(generation.layout, origin, factors, np.eye(width, 2), ("", ""), number)
     cloud = plane.scaled(np.vstack([centroids, _tame(rows, plane)]))
     cloud -= cloud.mean(axis=0)
-    axes = _principal(cloud, start)
+    axes = principal_axes(cloud)
     if old:
         # A feature that was constant has no part in the old plane, whatever its axes say.
         shown = np.square(cloud @ (old.axes * (old.factors > 0)[:, None])).sum()
@@ -71,8 +70,9 @@ def _tame(rows: Floats, plane: Plane) -> Floats:
     return tame
 
 
-def _principal(cloud: Floats, axes: Floats) -> Floats:
-    """By subspace iteration, as a full SVD of thousands of features takes seconds."""
+def principal_axes(cloud: Floats) -> Floats:
+    """(d, 2) for centred rows. By subspace iteration, as an SVD of wide rows takes seconds."""
+    axes = np.random.default_rng(0).normal(size=(cloud.shape[1], 2))
     for _ in range(ITERATIONS):
         axes = np.linalg.qr(cloud.T @ (cloud @ axes))[0]
     return axes * np.sign(axes[np.abs(axes).argmax(axis=0), [0, 1]])
