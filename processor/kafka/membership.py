@@ -3,10 +3,11 @@
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from threading import Event as Flag
 from typing import Any, TypeVar
 
-from confluent_kafka import TopicPartition
+from confluent_kafka import KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from processor.kafka import clients, group
@@ -65,6 +66,10 @@ class Membership:
         return outcome.result()
 
     def close(self) -> None:
+        # An assignment that is still waiting would deadlock close(), with the GIL held.
+        with suppress(KafkaException):
+            self.consumer.unsubscribe()
+            self.consumer.consume(1, 0)
         self.consumer.close()
 
     def _note_change(self, is_member: bool) -> None:
