@@ -73,17 +73,22 @@ class Model:
         self.leads = leads  # only the leader reviews
         self.is_frozen = is_frozen  # it labels and counts, but does not learn
         self.latest: Generation | None = None
-        self.generation: Generation | None = None  # the latest, unless that is void
         self.shards: dict[int, Shard] = {}
         self.sample = Sample(lineage=0, width=1, k=None)
         self.clock = Clock()
         self.records = 0
 
     @property
+    def generation(self) -> Generation | None:
+        """The latest, unless a reset has left that void."""
+        return self.latest if self.latest and not self.latest.is_void else None
+
+    @property
     def current(self) -> Generation:
         """The generation, for callers that know there is one."""
-        assert self.generation
-        return self.generation
+        generation = self.generation
+        assert generation
+        return generation
 
     def shard(self, partition: int) -> Shard:
         if partition not in self.shards:
@@ -148,7 +153,7 @@ class Model:
         self.shards.update(shards)
         if generation is None:
             return []
-        recipe, self.generation = generation.recipe, None if generation.is_void else generation
+        recipe = generation.recipe
         if generation.sample_number != self.sample.lineage:
             self.sample = Sample(generation.sample_number, len(generation.scale), recipe.k)
         self.sample.fit_to(recipe.k)

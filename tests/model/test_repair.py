@@ -186,6 +186,13 @@ def test_many_dimensions_leave_no_centre_stranded_on_one_row(opening):
     assert same_grouping(stream.feed(rows)[0], truth)
 
 
+def test_many_starved_centres_are_mended_early():
+    random = np.random.default_rng(0)
+    rows = random.normal(0.7 * random.normal(size=(256, 96))[random.integers(256, size=5000)])
+    stream = started(rows[:4000], k=128, scale="none")
+    assert len(set(stream.feed(rows[4000:])[0])) > 115
+
+
 @pytest.mark.parametrize(("size", "glitches"), [(100, 2), (100, 4), (20_000, 30)])
 def test_a_few_scattered_glitches_get_no_cluster(size, glitches):
     rows, random = around(CORNERS, size), np.random.default_rng(0)
