@@ -87,14 +87,14 @@ def check_output(backlog, is_copy, output):
         check_kept(backlog.sample(backlog.input, offset, SAMPLE), messages, is_copy)
 
 
-def compare(bench, work, values, records, k, peers, check=check_output):
+def compare(bench, work, values, records, k, peers):
     with Backlog(bench.brokers).fill(values, records) as backlog:
         service = partial(backlog.service, k)
-        ours = partial(backlog.drain, service, Window(), partial(check, backlog, False))
+        ours = partial(backlog.drain, service, Window(), partial(check_output, backlog, False))
         contenders = {"streammeans": ours}
         for peer in peers:
             command_for = partial(backlog.peer, peer.command(), peer.arguments)
-            is_done = partial(check, backlog, peer.command is COPY_LOOP.command)
+            is_done = partial(check_output, backlog, peer.command is COPY_LOOP.command)
             contenders[peer.name] = partial(backlog.drain, command_for, peer.window, is_done)
         backlog.drain(service, Window(warm_s=0, length_s=3))  # compiles, and warms the broker
         samples = bench.take_turns(work, contenders)

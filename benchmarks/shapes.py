@@ -20,6 +20,7 @@ class Shape(NamedTuple):
     write: Callable  # of rows and a registry's Writer, giving messages
     per_message: int = 1
     options: tuple = ()
+    is_registered: bool = False
 
 
 def each(write, **others):
@@ -105,7 +106,7 @@ def registered(serializer_for):
         serialize = serializer_for(writer, data.names(rows.shape[1]))
         return [serialize(whole(*record)) for record in records(rows)]
 
-    return Shape(write_all)
+    return Shape(write_all, is_registered=True)
 
 
 def avro(writer, names):
@@ -133,7 +134,7 @@ def documents(serializer_for):
         serialize = serializer_for(writer)
         return [serialize({"embedding": row}) for row in rows.tolist()]
 
-    return Shape(write_all)
+    return Shape(write_all, is_registered=True)
 
 
 PACKED = Shape(lambda rows, _: [row.tobytes() for row in rows.astype("<f4")])
