@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
+from operator import itemgetter
 from typing import Annotated, Any
 
 import msgspec
-from msgspec import UNSET, Meta, Raw, UnsetType
+from msgspec import UNSET, Meta, UnsetType
 
 from processor.arrays import Ints
 from processor.formats import label_text
+from processor.formats.json_scan import Scanner, read_token
 from processor.formats.picker import Picker
 from processor.formats.records import Batch, Headers, Reason, Records, Rejection, pick
 from processor.model.model import Assignments
@@ -41,8 +43,6 @@ class Labelled(msgspec.Struct, gc=False):
 
 
 _encode = msgspec.json.Encoder().encode
-_read_label = msgspec.json.Decoder(dict[str, Raw]).decode
-_HEADER_NAMES = {name: f"streammeans.{name}" for name in Labelled.__struct_fields__}
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,19 @@ class Output:
         """The outputs' values, and the headers to add if the labels go there."""
         inputs = None if self.carry == NOTHING or self.in_headers else Strings.of(bodies)
         texts = label_text.write(assignments, partition, offsets, indexes, inputs)
-        return (bodies, list(map(_as_headers, texts))) if self.in_headers else (texts, None)
+        return (bodies, self._as_headers(texts)) if self.in_headers else (texts, None)
+
+    def _as_headers(self, labels: Sequence[bytes]) -> list[Headers]:
+        cells = self._label_scanner.scan(labels)
+        columns = {field: cells.tokens((field,)) for field in Labelled.__struct_fields__}
+        names = {token: (read_token(token) or "").encode() for token in set(columns["name"])}
+        columns["name"] = list(map(names.__getitem__, columns["name"]))
+        pairs = (zip(repeat(f"streammeans.{field}"), tokens) for field, tokens in columns.items())
+        return list(map(list, map(filter, repeat(itemgetter(1)), zip(*pairs, strict=True))))
+
+    @cached_property
+    def _label_scanner(self) -> Scanner:
+        return Scanner([(field,) for field in Labelled.__struct_fields__])
 
     @cached_property
     def _carried(self) -> Picker:
@@ -110,12 +122,3 @@ def size_of(key: bytes | None, headers: Headers | None) -> int:
 def without_value_format(headers: Headers) -> Headers:
     """Those that say how to read the input's value would make readers misread the output's."""
     return [header for header in headers if header[0].lower() not in _ABOUT_THE_VALUE]
-
-
-def _as_headers(label: bytes) -> Headers:
-    fields = _read_label(label)
-    if "name" in fields:
-        fields["name"] = msgspec.json.decode(fields["name"]).encode()
-    return list(
-        zip(map(_HEADER_NAMES.__getitem__, fields), map(bytes, fields.values()), strict=True)
-    )
