@@ -1,6 +1,7 @@
 """A JSON number, read to the same float as Python reads it. Compiled, for json_scan."""
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from processor.arrays import Bytes
 from processor.compiled import inlined
@@ -9,6 +10,10 @@ PLUS, MINUS, POINT, ZERO, LETTER_E = b"+-.0e"
 LOWER_CASE = 32
 POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])  # those that are exact
 TOO_MANY_DIGITS = 4 * 10**18
+STEPS = 10 ** np.arange(9)
+ROOM = TOO_MANY_DIGITS // STEPS
+# In each byte of a word. Only a value over 9 reaches the high bit when 118 is added.
+ZEROS, TO_HIGH_BIT, HIGH_BITS = (np.uint64(byte * 0x0101010101010101) for byte in (ZERO, 118, 128))
 
 
 @inlined
@@ -38,7 +43,7 @@ def read_number(text: Bytes, at: int, mark: int = POINT) -> tuple[int, float]:
     places = 0
     if byte_at(text, at) == POINT or byte_at(text, at) == mark:
         start = at + 1
-        at, whole = _digits(text, start, whole)
+        at, whole = _long_digits(text, start, whole)
         places = at - start
         if mark != POINT and places == 3 and byte_at(text, start - 1) == mark:
             return -1, np.nan
@@ -59,6 +64,29 @@ def _digits(text: Bytes, at: int, whole: int) -> tuple[int, int]:
         is_full = whole >= TOO_MANY_DIGITS // 10
         whole, at = TOO_MANY_DIGITS if is_full else whole * 10 + byte_at(text, at) - ZERO, at + 1
     return at if at > start else -1, whole
+
+
+@inlined
+def _long_digits(text: Bytes, at: int, whole: int) -> tuple[int, int]:
+    """As `_digits`, but a word at a time. Then no branch has to guess where the digits end."""
+    start, count = at, 8
+    while count == 8:
+        values = np.uint64(word_at(text, at)) ^ ZEROS
+        others = (values | values + TO_HIGH_BIT) & HIGH_BITS
+        count = int(np.int64(trailing_zeros(others))) >> 3  # type: ignore[call-arg]
+        half_shift = np.uint64(32 - 4 * count)  # a shift by all 64 bits is undefined
+        number = _of_eight_digits(values << half_shift << half_shift)
+        whole = TOO_MANY_DIGITS if whole >= ROOM[count] else whole * STEPS[count] + number
+        at += count
+    return at if at > start else -1, whole
+
+
+@inlined
+def _of_eight_digits(values: np.uint64) -> int:
+    """One is in each byte, the first lowest. Neighbours are joined in pairs, three times over."""
+    twos = (values * np.uint64(10 << 8 | 1) >> np.uint64(8)) & np.uint64(0x00FF00FF00FF00FF)
+    fours = (twos * np.uint64(100 << 16 | 1) >> np.uint64(16)) & np.uint64(0x0000FFFF0000FFFF)
+    return int(np.int64(fours * np.uint64(10_000 << 32 | 1) >> np.uint64(32)))
 
 
 @inlined
