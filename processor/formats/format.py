@@ -22,7 +22,7 @@ class Format:
     # One record as a dict or a list that JSON can hold. Raises UnreadableError.
     parse: Callable[[bytes], Any]
     # A short cut for many records: each as unchecked JSON, or as no JSON if it is left to `parse`.
-    transcribe: Transcriber
+    transcribe: Transcriber = lambda sources: [b""] * len(sources)
     # A message's records.
     split: Callable[[bytes], list[bytes]] = lambda message: [message]
     is_json: bool = False  # then outputs show the record as it came
