@@ -81,6 +81,9 @@ def _look_closer(curve: list[Solution], k: int, random: Generator) -> None:
         grown = resize(curve[size - 2], size, random)
         if len(grown.centres) == size and grown.cost < curve[size - 1].cost:
             curve[size - 1] = grown
+    # Or an earlier look's better solution at k would make a step of its own.
+    shrunk = settle(shrink(curve[k - 1], k - 1))
+    curve[k - 2] = min(curve[k - 2], shrunk, key=lambda solution: solution.cost)
 
 
 def without_background(
