@@ -15,7 +15,7 @@ from processor.compiled import inlined, kernel
 
 NIL, BIN8, BIN32, ARRAY16, ARRAY32 = 0xC0, 0xC4, 0xC6, 0xDC, 0xDD
 HEAD_BYTES = 5  # of a written list, and of each string in it
-PADDING = bytes(16)  # so that a kernel may read a word at a time
+PADDING_BYTES = 16  # so that a kernel may read a word at a time
 
 _encoder, _decode = msgspec.msgpack.Encoder(), msgspec.msgpack.Decoder().decode
 
@@ -36,7 +36,7 @@ class Strings(list[Any]):
     @cached_property
     def packed(self) -> Packed:
         _encoder.encode_into(self, buffer := bytearray())
-        buffer += PADDING
+        buffer += bytes(PADDING_BYTES)
         text = np.frombuffer(buffer, np.uint8)
         return Packed(text, *_find(text, len(self)))
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from processor.arrays import Bools, Bytes
 from processor.compiled import kernel
 from processor.formats.json_number import read_number
-from processor.strings import put
+from processor.strings import PADDING_BYTES, put
 
 MAX_NUMBER_BYTES = 400
 NULLS = {"", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "null", "NULL", "None"}
@@ -48,7 +48,8 @@ def _are_not_json_numbers(cells: pa.Array) -> pa.Array:
 
 @kernel
 def _scan(text: Bytes, ends: NDArray[np.int32]) -> Bools:
-    is_odd, cell = np.ones(len(ends) - 1, np.bool_), np.zeros(MAX_NUMBER_BYTES + 1, np.uint8)
+    is_odd = np.ones(len(ends) - 1, np.bool_)
+    cell = np.zeros(MAX_NUMBER_BYTES + PADDING_BYTES, np.uint8)
     for i in range(len(is_odd)):
         length = ends[i + 1] - ends[i]
         if length <= MAX_NUMBER_BYTES:

@@ -30,7 +30,7 @@ MESSAGES_EXAMINED = 500
 
 
 class Registry(Protocol):
-    """Reads values that are framed for a Schema Registry, as a Format's two functions do."""
+    """A Format's `parse` and `transcribe`, for values that are framed for a Schema Registry."""
 
     def read(self, value: bytes, headers: Headers | None) -> Any:
         """May block for seconds. Raises UnreadableError or UnavailableError."""

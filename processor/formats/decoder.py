@@ -143,8 +143,9 @@ class Decoder:
         is_good, rows, extras, rejections = self._extractor.extract(texts, is_checked)
         if is_checked:
             rejections = dict.fromkeys(np.flatnonzero(~is_good).tolist(), TOO_DEEP) | rejections
-        (good,) = is_good.nonzero()
-        return Records(positions[good], indexes[good], rows, extras, *pick_each(good, *columns)), [
+        (kept,) = is_good.nonzero()
+        good = Records(positions[kept], indexes[kept], rows, extras, *pick_each(kept, *columns))
+        return good, [
             Rejected(int(positions[at]), int(indexes[at]), sources[at], why)
             for at, why in rejections.items()
         ]

@@ -48,9 +48,9 @@ def read_number(text: Bytes, at: int, mark: int = POINT) -> tuple[int, float]:
         if mark != POINT and places == 3 and byte_at(text, start - 1) == mark:
             return -1, np.nan
     if at >= 0 and byte_at(text, at) | LOWER_CASE == LETTER_E:
-        mark = byte_at(text, at + 1)
-        at, exponent = _digits(text, at + 1 + (mark == MINUS) + (mark == PLUS), 0)
-        places += exponent if mark == MINUS else -exponent
+        first = byte_at(text, at + 1)
+        at, exponent = _digits(text, at + 1 + (first == MINUS) + (first == PLUS), 0)
+        places += exponent if first == MINUS else -exponent
     if at < 0 or whole == TOO_MANY_DIGITS or not 0 <= places < len(POWERS_OF_TEN):
         return at, np.nan
     return at, sign * _divide(whole, POWERS_OF_TEN[places])
