@@ -89,6 +89,8 @@ def calibrate(draft: Draft, reference: Reference) -> Bands:
         correlations, pairs = _correlations(scores, draft.numbers, lag)
         steps = lag if lag == LAGS[0] else 1
         runs[:width] = np.maximum(runs[:width], steps * _runs(correlations**2, pairs))
+    # Spare clusters can slice a feature's noise, and so hide that it persists like the others'.
+    runs[:width] = runs[:width].clip(np.quantile(runs[:width], 0.25))
     runs = runs.clip(1, 2 * LONGEST_MEMORY)
     memories = (RUNS_REMEMBERED * runs).clip(SHORTEST_MEMORY, LONGEST_MEMORY)
     memories[at["outliers"]] = OUTLIER_MEMORY

@@ -39,6 +39,12 @@ def test_a_steady_stream_is_quiet(kind):
     assert view.signals.cost_ratio == pytest.approx(1, abs=0.3)
 
 
+def test_noise_that_spare_clusters_slice_is_still_known_to_persist():
+    parts = [100 * p + sum(regimes("persistent", 255_000, k=2, seed=100 + p)) for p in range(4)]
+    watched = Watched(np.vstack([part[:2048] for part in parts]), partitions=4)
+    assert watched.feed(parts[0][:110_000]).events == []
+
+
 @pytest.mark.parametrize("period_s", [10, 900])
 def test_days_and_weekends_are_normal_at_any_rate(period_s):
     week = 7 * DAY_S // period_s
