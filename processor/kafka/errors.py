@@ -10,10 +10,10 @@ from processor.errors import UserError
 from processor.settings.client_options import USUAL
 from processor.settings.spelling import suggestion
 
+# A connection's renewal can fail though the credentials are good, as when two come within a second.
+_SIGN_IN = {KafkaError._AUTHENTICATION, KafkaError.SASL_AUTHENTICATION_FAILED}
 _LASTING = {
     KafkaError._INVALID_ARG,
-    KafkaError._AUTHENTICATION,
-    KafkaError.SASL_AUTHENTICATION_FAILED,
     KafkaError.TOPIC_AUTHORIZATION_FAILED,
     KafkaError.GROUP_AUTHORIZATION_FAILED,
     KafkaError.CLUSTER_AUTHORIZATION_FAILED,
@@ -44,8 +44,8 @@ def describe(failure: KafkaException) -> str:
     return error.str()
 
 
-def will_recur(failure: KafkaException) -> bool:
-    return code_of(failure) in _LASTING
+def will_recur(failure: KafkaException, has_signed_in: bool = False) -> bool:
+    return code_of(failure) in (_LASTING if has_signed_in else _LASTING | _SIGN_IN)
 
 
 def missing_acl(needed: str) -> UserError:

@@ -54,6 +54,7 @@ class Service:
     def run(self, stop: Flag) -> None:
         """Blocks until `stop` is set. Outlasts any Kafka failure that a retry could cure."""
         while not stop.is_set():
+            session = None
             try:
                 with ExitStack() as cleanup:
                     session = _Session(self, cleanup, stop)
@@ -61,7 +62,7 @@ class Service:
                         with suppress(InterruptedWorkError):
                             session.step()
             except KafkaException as failure:
-                if errors.will_recur(failure):
+                if errors.will_recur(failure, has_signed_in=session is not None):
                     raise
                 log.warning("Going back to the last checkpoint: %s", errors.describe(failure))
                 self.report(Report(ready=False))

@@ -4,6 +4,9 @@ from contextlib import ExitStack
 from dataclasses import replace
 from threading import Event
 
+import pytest
+from confluent_kafka import KafkaError, KafkaException
+
 from processor.features.layout import array_layout
 from processor.kafka import loop, topics
 from processor.model.model import Model
@@ -40,3 +43,22 @@ def test_news_of_other_features_waits_for_the_end_of_the_batch(deployment, monke
 
     assert model.current.number == 999
     assert 0 < len(deployment.outputs()) == model.shard(0).next_offset
+
+
+def test_a_failed_renewal_is_retried_until_new_clients_cannot_sign_in(monkeypatch):
+    refusal, sign_ins = KafkaException(KafkaError(KafkaError._AUTHENTICATION)), []
+
+    class Session:
+        def __init__(self, *_):
+            sign_ins.append(self)
+            if len(sign_ins) == 3:
+                raise refusal
+
+        def step(self):
+            raise refusal
+
+    monkeypatch.setattr(loop, "_Session", Session)
+    monkeypatch.setattr(loop, "RETRY_DELAY_S", 0)
+    with pytest.raises(KafkaException):
+        loop.Service(None, None, "replica", report=lambda _: None).run(Event())
+    assert len(sign_ins) == 3
