@@ -227,7 +227,9 @@ class Deployment:
         return replica.log
 
     def has_open_transaction(self):
-        end = self.end_offsets(self.output)
+        end = self.end_offsets(self.output)  # empty until a replica has made the topic
+        if not end:
+            return False
         return self.end_offsets(self.output, IsolationLevel.READ_COMMITTED)[0] < end[0]
 
     def end_offsets(self, topic, isolation=IsolationLevel.READ_UNCOMMITTED):
