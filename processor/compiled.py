@@ -103,6 +103,11 @@ def summing(helper: F) -> F:
     return inlined(helper, fastmath={"reassoc"})
 
 
+def template(function: F) -> F:
+    """Copied into each kernel that calls it, so it can take a helper and they are still cached."""
+    return cast(F, njit(function, inline="always"))
+
+
 def _declare(function: F, **options: Any) -> F:
     compiled: Any = njit(function, nogil=True, error_model="numpy", **options)
     if config.DISABLE_JIT:

@@ -3,7 +3,7 @@
 MessagePack is the go-between: msgspec writes or reads a whole list in one call.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,11 +11,13 @@ import msgspec
 import numpy as np
 
 from processor.arrays import Bytes, Ints
-from processor.compiled import inlined, kernel
+from processor.compiled import inlined, kernel, template
 
 NIL, BIN8, BIN32, ARRAY16, ARRAY32 = 0xC0, 0xC4, 0xC6, 0xDC, 0xDD
 HEAD_BYTES = 5  # of a written list, and of each string in it
 PADDING_BYTES = 16  # so that a kernel may read a word at a time
+
+Putter = Callable[[Bytes, int, Bytes, int, int], int]  # as `put`
 
 _encoder, _decode = msgspec.msgpack.Encoder(), msgspec.msgpack.Decoder().decode
 
@@ -84,11 +86,17 @@ def _find(text: Bytes, count: int) -> tuple[Ints, Ints]:
 
 @kernel
 def _cut(text: Bytes, starts: Ints, ends: Ints) -> Bytes:
-    out = np.empty(HEAD_BYTES * (1 + len(starts)) + (ends - starts).sum(), np.uint8)
-    at = begin_list(out, len(starts))
+    return put_each(put, (ends - starts).sum(), text, starts, ends)
+
+
+@template
+def put_each(put_one: Putter, room: int, text: Bytes, starts: Ints, ends: Ints) -> Bytes:
+    """For `unpack`: what `put_one` makes of each string, which in all must fit in `room` bytes."""
+    out = np.empty(HEAD_BYTES * (1 + len(starts)) + room, np.uint8)
+    head = begin_list(out, len(starts))
     for i in range(len(starts)):
-        at = end_string(out, at, put(out, at + HEAD_BYTES, text, starts[i], ends[i]))
-    return out
+        head = end_string(out, head, put_one(out, head + HEAD_BYTES, text, starts[i], ends[i]))
+    return out[:head]
 
 
 @inlined

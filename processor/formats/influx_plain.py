@@ -2,25 +2,22 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from processor.arrays import Bytes, Ints
 from processor.compiled import inlined, kernel
 from processor.formats.json_number import MINUS, ZERO, byte_at, read_number, word_at
-from processor.formats.json_scan import BACKSLASH, COLON, COMMA, NEWLINE, QUOTE, SPACE, SPOILED
-from processor.strings import (
-    HEAD_BYTES,
-    Strings,
-    begin_list,
-    constant,
-    end_string,
-    put,
-    put_all,
-    put_byte,
-    unpack,
+from processor.formats.json_syntax import (
+    BACKSLASH,
+    CLOSE_OBJECT,
+    COLON,
+    COMMA,
+    NEWLINE,
+    QUOTE,
+    SPACE,
+    SPOILED,
 )
+from processor.strings import Strings, constant, put, put_all, put_byte, put_each, unpack
 
-EQUALS, COMMENT, SIGNED, UNSIGNED, CLOSE_OBJECT = b"=#iu}"
+EQUALS, COMMENT, SIGNED, UNSIGNED = b"=#iu"
 NAME, TAGS, FIELDS, TIMESTAMP, NULL = map(
     constant, (b'{"name":', b',"tags":{', b'},"fields":{', b'},"timestamp":', b"null")
 )
@@ -34,11 +31,7 @@ def transcribe(lines: Sequence[bytes]) -> list[bytes]:
 
 @kernel
 def _put_lines(text: Bytes, starts: Ints, ends: Ints) -> Bytes:
-    out = np.empty(8 * len(text) + 80 * len(starts), np.uint8)
-    head = begin_list(out, len(starts))
-    for i in range(len(starts)):
-        head = end_string(out, head, _put_line(out, head + HEAD_BYTES, text, starts[i], ends[i]))
-    return out[:head]
+    return put_each(_put_line, 8 * len(text) + 80 * len(starts), text, starts, ends)
 
 
 @inlined

@@ -15,16 +15,22 @@ from numpy.typing import NDArray
 from processor.arrays import Bools, Bytes, Floats, Ints
 from processor.compiled import inlined, kernel
 from processor.features.paths import Path
-from processor.formats.format import MAX_DIGITS
-from processor.formats.json_number import LOWER_CASE, byte_at, read_number, word_at
+from processor.formats.json_number import byte_at, word_at
+from processor.formats.json_syntax import (
+    BACKSLASH,
+    CLOSE_ARRAY,
+    COLON,
+    COMMA,
+    OPEN_ARRAY,
+    OPEN_OBJECT,
+    read_scalar,
+    skip_space,
+    string_end,
+)
 from processor.formats.records import MAX_DEPTH
 from processor.strings import Strings, cut
 
-SPACE, TAB, NEWLINE, RETURN, QUOTE, BACKSLASH, COMMA, COLON = b' \t\n\r"\\,:'
-OPEN_OBJECT, CLOSE_OBJECT, OPEN_ARRAY, CLOSE_ARRAY = b"{}[]"
-TRUE, FALSE, NULL = (int.from_bytes(word) for word in (b"true", b"false", b"null"))
 ROOT, NO_SLOT = 1, -1
-SPOILED = 0  # a text with this byte in it is declined
 # Neither can be a byte, so ("ab",), ("a", "b") and ("a", 98) all differ.
 KEY_STEP, INDEX_STEP = 256, 257
 # The columns of the stack of open objects and arrays.
@@ -32,10 +38,6 @@ PATH, START, CLOSER, MEMBERS = range(4)
 # The columns of a step: the text before a scalar, and where the scalar goes.
 GAP_START, GAP_END, SLOT, EXTRA = range(4)
 MAX_STEPS = 2**15
-IS_ESCAPE, IS_HEX = (
-    np.isin(range(256), list(each)) for each in (b'"\\/bfnrt', b"0123456789abcdefABCDEF")
-)
-UNICODE, SURROGATE = b"ud"
 
 # The hook reads 1e999, which msgspec by itself refuses.
 _decode = msgspec.json.Decoder(float_hook=float).decode
@@ -175,7 +177,7 @@ def _retrace(
         start = at + length
         if step == step_count - 1:
             return start, extras
-        at, number, is_null = _scalar(text, start, is_checked)
+        at, number, is_null = read_scalar(text, start, is_checked)
         if at < 0:
             break
         if steps[step, SLOT] != NO_SLOT:
@@ -214,7 +216,7 @@ def _walk(
     Returns where it ends, its extras, and the count of steps, or 0 if they cannot be retraced.
     """
     step, steps[0, GAP_START], can_retrace = 0, at, True
-    at, path, top, extras = _skip_space(text, at), ROOT, -1, 0
+    at, path, top, extras = skip_space(text, at), ROOT, -1, 0
     while True:
         # A value starts here.
         start, first = at, byte_at(text, at)
@@ -227,7 +229,7 @@ def _walk(
             stack[top, PATH], stack[top, START] = path, start
             stack[top, CLOSER], stack[top, MEMBERS] = first + (CLOSE_ARRAY - OPEN_ARRAY), 0
         else:
-            at, number, is_null = _scalar(text, at, is_checked)
+            at, number, is_null = read_scalar(text, at, is_checked)
             if at < 0 or top < 0:
                 return -1, 0, 0
             slot, extra = table[_place_of(table, path), 1], _extend(path, path >> 32)
@@ -241,14 +243,14 @@ def _walk(
             step = min(step + 1, MAX_STEPS - 1)
             steps[step, GAP_START] = at
 
-        at = _skip_space(text, at)
+        at = skip_space(text, at)
         while byte_at(text, at) == stack[top, CLOSER]:
             slot = table[_place_of(table, stack[top, PATH]), 1]
             if slot != NO_SLOT:
                 numbers[i, slot] = stack[top, MEMBERS] if is_counted[slot] else np.nan
                 spans[i, slot, 0], spans[i, slot, 1] = stack[top, START], at + 1
                 can_retrace &= is_counted[slot]
-            top, at = top - 1, _skip_space(text, at + 1)
+            top, at = top - 1, skip_space(text, at + 1)
             if top < 0:
                 steps[step, GAP_END] = at
                 return at, extras, step + 1 if can_retrace and step < MAX_STEPS - 1 else 0
@@ -258,7 +260,7 @@ def _walk(
         if members:
             if byte_at(text, at) != COMMA:
                 return -1, 0, 0
-            at = _skip_space(text, at + 1)
+            at = skip_space(text, at + 1)
         stack[top, MEMBERS] = members + 1
         if stack[top, CLOSER] == CLOSE_ARRAY:
             path = _extend(stack[top, PATH], INDEX_STEP + members)
@@ -269,62 +271,14 @@ def _walk(
 
 
 @inlined
-def _skip_space(text: Bytes, at: int) -> int:
-    while byte_at(text, at) <= SPACE and byte_at(text, at) in (SPACE, TAB, NEWLINE, RETURN):
-        at += 1
-    return at
-
-
-@inlined
 def _key(text: Bytes, at: int, parent: int, is_checked: bool) -> tuple[int, int]:
     """Where the value after this key starts, and its path."""
-    end, path = _string_end(text, at), _extend(parent, KEY_STEP)
+    end, path = string_end(text, at), _extend(parent, KEY_STEP)
     if end < 0:
         return -1, 0
     for inside in range(at + 1, end - 1):
         if byte_at(text, inside) == BACKSLASH and not is_checked:
             return -1, 0
         path = _extend(path, byte_at(text, inside))
-    colon = _skip_space(text, end)
-    return _skip_space(text, colon + 1) if byte_at(text, colon) == COLON else -1, path
-
-
-@inlined
-def _string_end(text: Bytes, at: int) -> int:
-    if byte_at(text, at) != QUOTE:
-        return -1
-    at += 1
-    while byte_at(text, at) != QUOTE:
-        if byte_at(text, at) == BACKSLASH:
-            at += 1
-            if not (IS_ESCAPE[byte_at(text, at)] or _is_code_point(text, at)):
-                return -1
-        elif byte_at(text, at) < SPACE:
-            return -1
-        at += 1
-    return at + 1
-
-
-@inlined
-def _is_code_point(text: Bytes, at: int) -> bool:
-    is_valid = byte_at(text, at) == UNICODE and byte_at(text, at + 1) | LOWER_CASE != SURROGATE
-    for digit in range(at + 1, at + 5):
-        is_valid &= IS_HEX[byte_at(text, digit)]
-    return is_valid
-
-
-@inlined
-def _scalar(text: Bytes, at: int, is_checked: bool) -> tuple[int, float, bool]:
-    """Where it ends, its number or NaN, and whether it is null."""
-    if byte_at(text, at) == QUOTE:
-        end, number = read_number(text, at + 1, COMMA)
-        if end >= 0 and byte_at(text, end) == QUOTE:
-            return end + 1, number, False
-        return _string_end(text, at), np.nan, False
-    end, number = read_number(text, at)
-    if end >= 0 and (is_checked or end - at <= MAX_DIGITS):
-        return end, number, False
-    word, end = 0, at
-    while end < at + 5 and ord("a") <= byte_at(text, end) <= ord("z"):
-        word, end = word << 8 | byte_at(text, end), end + 1
-    return end if word in (TRUE, FALSE, NULL) else -1, np.nan, word == NULL
+    colon = skip_space(text, end)
+    return skip_space(text, colon + 1) if byte_at(text, colon) == COLON else -1, path

@@ -9,7 +9,7 @@ from processor.errors import UnreadableError
 from processor.formats.format import Format
 
 _PREFIX = re.compile(rb"(?:\xef\xbb\xbf|\0.{4})?\s*+(?=[{\[])", re.S)
-# A pattern that starts with a plain byte is found ten times as fast.
+# It starts with a plain byte, which `re` can search for without trying each place.
 _BETWEEN_RECORDS = re.compile(rb"\n(?<=[}\]]\n)\n*+(?=[{\[])")
 _STRING_OR_NAN = re.compile(rb'("(?:[^"\\]|\\.)*+"?)|-?(?:nan|inf(?:inity)?)', re.I)
 _MAY_HAVE_NAN = re.compile(rb"nan|inf", re.I)

@@ -8,6 +8,7 @@ import numpy as np
 from processor.arrays import Bools, Bytes, Floats, Ints
 from processor.compiled import inlined, kernel
 from processor.formats.json_number import LETTER_E, MINUS, POINT, ZERO
+from processor.formats.json_syntax import CLOSE_OBJECT
 from processor.formats.records import ALONE
 from processor.model.model import Assignments
 from processor.strings import HEAD_BYTES, Strings, begin_list, end_string, put, unpack
@@ -18,7 +19,6 @@ MAX_NUMBER_BYTES = 24
 POWERS = np.array([10**power for power in range(20)], np.uint64)
 # The fixed texts between the numbers, by their place in a list. Tails follow, the first nameless.
 CLUSTER, DISTANCE, USUAL, OUTLIER, INDEX, TAIL = range(6)
-CLOSE_OBJECT = ord("}")
 
 
 def write(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import repeat
 from operator import itemgetter
 from typing import Annotated, Any
@@ -103,7 +103,8 @@ class Output:
         names = {token: (read_token(token) or "").encode() for token in set(columns["name"])}
         columns["name"] = list(map(names.__getitem__, columns["name"]))
         pairs = (zip(repeat(f"streammeans.{field}"), tokens) for field, tokens in columns.items())
-        return list(map(list, map(filter, repeat(itemgetter(1)), zip(*pairs, strict=True))))
+        with_values = partial(filter, itemgetter(1))  # most labels have no index or name
+        return list(map(list, map(with_values, zip(*pairs, strict=True))))
 
     @cached_property
     def _label_scanner(self) -> Scanner:
