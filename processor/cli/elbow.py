@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 from rich.console import Console
-from rich.progress import track
 
 from processor.arrays import Floats
 from processor.files import table
+from processor.files.progress import progress_bar
 from processor.files.reader import read_batches
 from processor.model import choose_k, fit
 from processor.observe.terminal import elbow_table
@@ -17,16 +17,9 @@ from processor.settings import ElbowSettings
 
 def measure_curve(data: table.Table, max_k: int, seed: int) -> tuple[Floats, choose_k.Suggestion]:
     """WCSS for k = 1, 2, ..., with a progress bar on a terminal."""
-    console = Console(stderr=True)
-    shown = partial(
-        track,
-        description="Trying each k",
-        total=max_k + choose_k.SLOPES_AFTER,
-        console=console,
-        transient=True,
-        disable=not console.is_terminal,
-    )
-    return fit.elbow(data.points, data.layout, max_k, np.random.default_rng(seed), shown)
+    random = np.random.default_rng(seed)
+    with progress_bar() as report:
+        return fit.elbow(data.points, data.layout, max_k, random, partial(report, "Trying each k"))
 
 
 def main(settings: ElbowSettings, arguments: Namespace) -> None:

@@ -1,6 +1,7 @@
 """Any file that the commands take, as batches of records."""
 
 import gzip
+import os
 import re
 import sys
 import zlib
@@ -32,15 +33,16 @@ def read_batches(path: Path, *, progress: bool = True) -> Iterator[Batch]:
     try:
         with (
             open(sys.stdin.fileno() if is_stdin else path, "rb", closefd=not is_stdin) as file,
-            progress_bar(file, is_wanted=progress) as report,
+            progress_bar(is_wanted=progress) as report,
             ThreadPoolExecutor(1) as thread,
         ):
-            offset = 0
+            offset, size = 0, os.fstat(file.fileno()).st_size if file.seekable() else 0
             chunks = _chunks(Source(file, None if is_stdin else path))
             for chunk in _read_ahead(chunks, thread) if file.seekable() else chunks:
                 yield from _batches(chunk, offset)
                 offset += len(chunk.values)
-                report(offset, chunk.share_done)
+                share_done = chunk.share_done or (file.tell() / size if size else None)
+                report(f"{offset:,} records", share_done)
             if not offset:
                 raise UserError("it is empty.")
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Literal
 
@@ -72,15 +72,16 @@ def elbow(
     layout: Layout,
     max_k: int,
     random: Generator,
-    track: Callable[[Iterator[Solution]], Iterable[Solution]] = iter,
+    report: Callable[[float], None] = lambda share_done: None,
 ) -> tuple[Floats, Suggestion]:
-    """The estimated cost of all points for k = 1 to `max_k`. `track` can show the progress."""
+    """The estimated cost of all points for k = 1 to `max_k`."""
     some = _at_most(max(CURVE_ROWS, 128 * max_k), points, random)
     costs, smallest = [], deque[Solution](maxlen=choose_k.FEW)
-    for each in track(choose_k.descend(batch.seed(some, 1, random), max_k, random, thorough=True)):
+    for each in choose_k.descend(batch.seed(some, 1, random), max_k, random, thorough=True):
         # Measured on rows that it was not fitted to, the curve could rise, and bend by chance.
         costs.append(each.cost * len(points.rows) / len(some.rows))
         smallest.appendleft(each)
+        report(len(costs) / (len(costs) + len(each.centres) - 1))
     wcss = np.array(costs[::-1])
     plain = choose_k.suggest(wcss, max_k=max_k)
     second = choose_k.without_background(plain, smallest, layout)

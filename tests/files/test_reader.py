@@ -22,6 +22,7 @@ from processor.files.reader import read_batches
 
 FORMATS = ["csv", "jsonl", "parquet", "npy"]
 NUMBERS = np.random.default_rng(0).normal(size=(2500, 3))
+HIDE_CURSOR, SHOW_CURSOR = b"\x1b[?25l", b"\x1b[?25h"
 PRINT = """
 import sys
 from pathlib import Path
@@ -164,4 +165,6 @@ def test_progress_shows_on_a_terminal(tmp_path, form, switch):
     os.close(screen)
     assert child.wait() == 0
     assert (b"2,500 records" in shown and b"100%" in shown) if switch == "on" else not shown
+    _, _, while_reading = shown.partition(b"2,500 records")[0].rpartition(HIDE_CURSOR)
+    assert switch == "off" or SHOW_CURSOR in while_reading
     assert numbers_in((tmp_path / "out").read_bytes().splitlines()) == NUMBERS.tolist()
