@@ -11,7 +11,7 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from threading import Event as Flag
 
-from confluent_kafka import KafkaException
+from confluent_kafka import KafkaException, Message
 
 from processor.errors import UnavailableError, UserError
 from processor.formats.catalogue import Registry
@@ -108,16 +108,24 @@ class _Session:
                 self._pace.note_batch(records)
                 if self._has_restored:
                     self._steer(is_busy=bool(records))
-                batches = unpack(records, lambda p: self._memory.model.shard(p).next_offset)
-                if not all(map(self._process, batches)):
-                    offsets.rewind(self._consumer, self._memory.model)
-                    time.sleep(WAIT_FOR_LEADER_S)
+                self._take(records)
                 self._transactions.publish_drift(self._memory.monitor.tend(self._memory.owned))
         except UnavailableError as cause:
             self._pause(str(cause))
         self._commit(then_follow=True)
         if time.monotonic() - self._checked_at > TOPIC_CHECK_INTERVAL_S:
             self._check_topics()
+
+    def _take(self, records: list[Message]) -> None:
+        model, repeats = self._memory.model, len(records)
+        for batch in unpack(records, lambda partition: model.shard(partition).next_offset):
+            if not self._process(batch):
+                offsets.seek(self._consumer, model)
+                time.sleep(WAIT_FOR_LEADER_S)
+                return
+            repeats -= len(batch.values)
+        if repeats:  # or it would read the whole partition again
+            offsets.seek(self._consumer, model)
 
     def _process(self, batch: Batch) -> bool:
         """False if some of it has to wait for the leader."""
@@ -204,7 +212,7 @@ class _Session:
             self._transactions.count_lost(partition, lost)
         if model.generation and self._service.known and not self._has_restored:
             log.info("Going on from the stored model. For the file's clusters: `model import`")
-        offsets.rewind(self._consumer, model)
+        offsets.seek(self._consumer, model)
         self._views, self._has_restored = memory.views(), True
         self._steer(is_busy=False)
         log.info("Reading partitions %s of %s", sorted(committed), settings.input_topic)
@@ -226,7 +234,7 @@ class _Session:
         if cause != self._paused_by:
             log.warning("Paused: %s", cause)
         self._paused_by = cause
-        offsets.rewind(self._consumer, self._memory.model)  # first, so that the lag shows
+        offsets.seek(self._consumer, self._memory.model)  # first, so that the lag shows
         self._commit()
         self._lead.forget_lookahead()  # it has read past what it could not decode
         time.sleep(RETRY_DELAY_S)

@@ -33,7 +33,8 @@ def split_ends(messages: list[Message]) -> tuple[list[Message], dict[int, int]]:
 def unpack(records: list[Message], due: Callable[[int], int]) -> Iterator[Batch]:
     """Yield each partition's records in order, from the offset that is due there.
 
-    Around a change of leader, the client can hand over records a second time.
+    The client can hand over records a second time: if a seek overtakes its look-up of where a
+    partition starts, it repeats the look-up half a second later, and goes there.
     """
     partition_of: Any = Message.partition
     if len(set(map(partition_of, records))) == 1:  # the usual case, which needs no sorting

@@ -135,8 +135,8 @@ def _warn_of_loss(partition: int, count: int) -> None:
     )
 
 
-def rewind(consumer: Consumer, model: Model) -> None:
-    """Go back to the first record that the model has not accounted for."""
+def seek(consumer: Consumer, model: Model) -> None:
+    """Go to the first record that the model has not accounted for."""
     deadline = time.monotonic() + TIMEOUT_S
     for place in consumer.assignment():
         place.offset = model.shard(place.partition).next_offset

@@ -1,5 +1,6 @@
 """Replicas with no partition, with an empty one, or busy with something slow."""
 
+import re
 import signal
 import time
 
@@ -80,6 +81,21 @@ def test_records_that_the_client_hands_over_again_count_once(deployment):
         replica.stop()
         assert "handed over again" in replica.log
     assert broken_promises(deployment) == {}
+
+
+def test_a_client_that_falls_back_to_the_start_does_not_read_it_all_again(deployment):
+    deployment.command = rigged.command(rigged.falling_back_to_the_start, len(VALUES) + 100)
+    deployment.create()
+    deployment.send(VALUES)
+    replica = deployment.start("--k", 4, "--start-at", "latest")
+    wait_for(lambda: "Reading partitions [0]" in replica.log)
+    for sent in (100, 200, 300):
+        deployment.send(VALUES[:100])
+        replica.wait_for_records(sent)
+    replica.stop()
+
+    assert [each["offset"] - len(VALUES) for each in deployment.outputs()] == list(range(300))
+    assert 0 < sum(map(int, re.findall(r"Dropped (\d+)", replica.log))) < len(VALUES) / 2
 
 
 def test_partitions_added_while_it_runs_or_is_stopped_are_read_from_their_start(deployment):

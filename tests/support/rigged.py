@@ -35,7 +35,7 @@ def without_transactions():
 
 
 def with_redelivery():
-    """Consumers repeat records, across batches and within them, as after a change of leader."""
+    """Consumers repeat records, across batches and within them."""
 
     class Consumer(confluent_kafka.Consumer):
         _earlier = ()
@@ -45,6 +45,26 @@ def with_redelivery():
             repeated = [m for m in [*self._earlier, *fresh[: len(fresh) // 2]] if not m.error()]
             self._earlier = fresh
             return [*fresh, *repeated] if count > 1 else fresh
+
+    confluent_kafka.Consumer = Consumer
+
+
+def falling_back_to_the_start(after_offset):
+    """As librdkafka does when a seek has overtaken its look-up of where a partition starts."""
+
+    class Consumer(confluent_kafka.Consumer):
+        _is_due = False
+
+        def subscribe(self, *arguments, **callbacks):
+            self._is_due = True
+            super().subscribe(*arguments, **callbacks)
+
+        def consume(self, count, timeout_s):
+            records = super().consume(count, timeout_s)
+            if self._is_due and count > 1 and records and records[-1].offset() >= int(after_offset):
+                self._is_due = False
+                self.seek(confluent_kafka.TopicPartition(records[0].topic(), 0, 0))
+            return records
 
     confluent_kafka.Consumer = Consumer
 
