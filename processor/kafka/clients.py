@@ -13,6 +13,7 @@ from processor.errors import UserError
 from processor.kafka import msk
 from processor.kafka.threads import in_background
 from processor.settings import GroupSettings, InputSettings
+from processor.settings.client_options import TRANSACTION_TIMEOUT
 
 log = logging.getLogger("librdkafka")
 # -X options go to every client, and each would warn about those meant for another. A coordinator
@@ -47,8 +48,6 @@ _CONSUMER_DEFAULTS = _FETCH_DEFAULTS | {
     "fetch.wait.max.ms": 100,
 }
 _PRODUCER_DEFAULTS = {
-    # Brokers look for expired transactions every 10 s, so a crash holds readers up for at most 18.
-    "transaction.timeout.ms": 8000,
     "delivery.report.only.error": True,
     # Callers bound the queue by flushing or committing.
     "queue.buffering.max.messages": 0,
@@ -103,8 +102,13 @@ def reader(settings: GroupSettings) -> Consumer:
     return _Consumer(_config(settings, _FETCH_DEFAULTS | _CONSUMER_RULES | own))
 
 
-def producer(settings: InputSettings, options: dict[str, Any]) -> Producer:
-    return _Producer(_config(settings, _PRODUCER_DEFAULTS | _PRODUCER_RULES | options))
+def producer(
+    settings: InputSettings, options: dict[str, Any], time_limit_ms: int | None = None
+) -> Producer:
+    config = _config(settings, _PRODUCER_DEFAULTS | _PRODUCER_RULES | options)
+    if time_limit_ms:  # it has grown from any that -X gave
+        config[TRANSACTION_TIMEOUT] = time_limit_ms
+    return _Producer(config)
 
 
 def _config(settings: InputSettings, defaults: dict[str, Any]) -> dict[str, Any]:

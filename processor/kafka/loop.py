@@ -27,6 +27,7 @@ from processor.kafka.messages import split_ends, unpack
 from processor.kafka.pace import MAX_INTERVAL_S, Pace
 from processor.kafka.patience import Patience
 from processor.kafka.state_topic import StateTopic
+from processor.kafka.time_limit import TimeLimit
 from processor.kafka.topics import Topics
 from processor.kafka.transaction import Transactions
 from processor.model.resume import Known
@@ -53,11 +54,12 @@ class Service:
 
     def run(self, stop: Flag) -> None:
         """Blocks until `stop` is set. Outlasts any Kafka failure that a retry could cure."""
+        time_limit = TimeLimit(self.settings)
         while not stop.is_set():
-            session = None
+            session, started = None, time.monotonic()
             try:
                 with ExitStack() as cleanup:
-                    session = _Session(self, cleanup, stop)
+                    session = _Session(self, cleanup, stop, time_limit.ms)
                     while not stop.is_set():
                         with suppress(InterruptedWorkError):
                             session.step()
@@ -65,6 +67,8 @@ class Service:
                 if errors.will_recur(failure, has_signed_in=session is not None):
                     raise
                 log.warning("Going back to the last checkpoint: %s", errors.describe(failure))
+                if session:
+                    time_limit.note_failure(time.monotonic() - started, session.open_for_s)
                 self.report(Report(ready=False))
                 stop.wait(RETRY_DELAY_S)
 
@@ -75,12 +79,16 @@ class _Session:
     _checked_lineage: int | None  # of the last model that the settings were checked against
     _paused_by: str | None
 
-    def __init__(self, service: Service, cleanup: ExitStack, stop: Flag) -> None:
+    def __init__(
+        self, service: Service, cleanup: ExitStack, stop: Flag, time_limit_ms: int
+    ) -> None:
         self._service = service
         settings, topics = service.settings, service.topics
         self._admin = clients.admin(settings)
         self._check_topics()
-        self._transactions = Transactions(settings, topics, service.replica, self._admin)
+        self._transactions = Transactions(
+            settings, topics, service.replica, self._admin, time_limit_ms
+        )
         cleanup.callback(self._transactions.close)
         self._transactions.start()
         self._state = cleanup.enter_context(closing(StateTopic(settings)))
@@ -94,6 +102,10 @@ class _Session:
         cleanup.callback(lambda: self._lead.forget_lookahead())
         self._views = self._memory.views()
         self._pace, self._has_restored = Pace(), False
+
+    @property
+    def open_for_s(self) -> float:
+        return self._transactions.open_for_s
 
     def step(self) -> None:
         """About one transaction's worth of work."""
@@ -139,7 +151,7 @@ class _Session:
             self._count_lost(batch, first, shard.next_offset)
             first = shard.next_offset
             self._lead.review()
-            if self._transactions.open_for_s > MAX_INTERVAL_S:  # many records a message
+            if self.open_for_s > MAX_INTERVAL_S:  # many records a message
                 self._commit()
         return shard.next_offset > batch.offsets[-1]
 

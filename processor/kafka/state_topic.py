@@ -13,7 +13,7 @@ from processor.settings import GroupSettings
 from processor.state import checkpoint
 from processor.state.chunks import Assembler
 
-# Longer than a dead replica's transaction can stay open.
+# Longer than a dead replica's transaction usually stays open.
 STALL_TIMEOUT_S = 30.0
 
 

@@ -38,7 +38,12 @@ class Transactions:
     """Opens a transaction at the first write. After any exception, close it and make another."""
 
     def __init__(
-        self, settings: ServiceSettings, topics: Topics, replica: str, admin: AdminClient
+        self,
+        settings: ServiceSettings,
+        topics: Topics,
+        replica: str,
+        admin: AdminClient,
+        time_limit_ms: int,
     ) -> None:
         self._input_topic, self._topics, self._admin = settings.input_topic, topics, admin
         self._written = (topics.output, topics.dead_letters, topics.events, topics.state)
@@ -49,7 +54,9 @@ class Transactions:
             "message.max.bytes": min(max(limits) + _ANNOTATION_BYTES, 10**9),
             "batch.size": min(*limits, 10**6),
         }
-        self._producer = clients.producer(settings, options)
+        self._producer = clients.producer(settings, options, time_limit_ms)
+        # Its requests queue behind the records that are still to be sent.
+        self._commit_timeout_s = max(TIMEOUT_S, time_limit_ms / 1000)
         self._partitions: set[int] = set()  # whose shards the open transaction has changed
         self._tally, self._sample_log, self._begun_at = Tally(), SampleLog(), 0.0
         self.checkpoint_bytes = 0  # of what every commit writes
@@ -131,8 +138,8 @@ class Transactions:
         # The records may have come from a new topic of the same name.
         self._topics.input.check_unchanged(self._admin)
         group = consumer.consumer_group_metadata()
-        self._producer.send_offsets_to_transaction(offsets, group, TIMEOUT_S)
-        self._producer.commit_transaction(TIMEOUT_S)
+        self._producer.send_offsets_to_transaction(offsets, group, self._commit_timeout_s)
+        self._producer.commit_transaction(self._commit_timeout_s)
         commit = Commit(self._tally, time.monotonic() - started)
         self._partitions, self._tally = set(), Tally()
         return commit

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 
 from processor.errors import UserError
 
+TRANSACTION_TIMEOUT = "transaction.timeout.ms"
+
 _ALIASES = {
     "auto.commit.enable": "enable.auto.commit",
     "compression.codec": "compression.type",
@@ -77,6 +79,8 @@ def is_secret(name: str) -> bool:
 
 
 def check(options: Mapping[str, object]) -> None:
+    if not str(options.get(TRANSACTION_TIMEOUT, 0)).isdecimal():
+        raise UserError(f"{TRANSACTION_TIMEOUT} is a whole number of milliseconds.")
     for name in options:
         # librdkafka also takes a topic's options with this prefix.
         spellings = {name, canonical(name.removeprefix("topic."))}

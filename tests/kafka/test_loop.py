@@ -9,6 +9,7 @@ from confluent_kafka import KafkaError, KafkaException
 
 from processor.features.layout import array_layout
 from processor.kafka import loop, topics
+from processor.kafka.time_limit import USUAL_MS
 from processor.model.model import Model
 from processor.settings import ServiceSettings
 from processor.state import checkpoint
@@ -34,7 +35,7 @@ def test_news_of_other_features_waits_for_the_end_of_the_batch(deployment, monke
     monkeypatch.setattr(loop, "MAX_INTERVAL_S", 0)  # it commits after every result
 
     with ExitStack() as cleanup:
-        session = loop._Session(service, cleanup, Event())
+        session = loop._Session(service, cleanup, Event(), USUAL_MS)
         monkeypatch.setattr(
             session._state, "news", lambda _: news if session._memory.model.records else {}
         )
@@ -49,6 +50,8 @@ def test_a_failed_renewal_is_retried_until_new_clients_cannot_sign_in(monkeypatc
     refusal, sign_ins = KafkaException(KafkaError(KafkaError._AUTHENTICATION)), []
 
     class Session:
+        open_for_s = 0
+
         def __init__(self, *_):
             sign_ins.append(self)
             if len(sign_ins) == 3:
@@ -59,6 +62,7 @@ def test_a_failed_renewal_is_retried_until_new_clients_cannot_sign_in(monkeypatc
 
     monkeypatch.setattr(loop, "_Session", Session)
     monkeypatch.setattr(loop, "RETRY_DELAY_S", 0)
+    settings = ServiceSettings(brokers="unused", input_topic="unused")
     with pytest.raises(KafkaException):
-        loop.Service(None, None, "replica", report=lambda _: None).run(Event())
+        loop.Service(settings, None, "replica", report=lambda _: None).run(Event())
     assert len(sign_ins) == 3

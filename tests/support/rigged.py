@@ -34,6 +34,17 @@ def without_transactions():
     confluent_kafka.Producer = Producer
 
 
+def with_a_slow_link(delay_s):
+    """Records take this long to get through, before which no transaction can end."""
+
+    class Producer(confluent_kafka.Producer):
+        def commit_transaction(self, timeout_s):
+            time.sleep(float(delay_s))
+            super().commit_transaction(timeout_s)
+
+    confluent_kafka.Producer = Producer
+
+
 def with_redelivery():
     """Consumers repeat records, across batches and within them."""
 
