@@ -93,10 +93,8 @@ def _reset(desk: Desk, arguments: Namespace) -> None:
     if not arguments.yes:
         if not sys.stdin.isatty():
             raise UserError("Starting over retires every cluster. Add --yes if you mean it.")
-        if input("Retire every cluster, and drop the drift baseline? [y/N] ").lower() not in (
-            "y",
-            "yes",
-        ):
+        reply = input("Retire every cluster, and drop the drift baseline? [y/N] ")
+        if reply.lower() not in ("y", "yes"):
             raise UserError("Nothing was changed.")
     answer = _submit(desk, Reset())
     print(f"`model rollback {answer - 1 if answer else number}` brings the old clusters back.")

@@ -36,9 +36,7 @@ class Explanation:
 
     signal: Signal
     changes: list[Change]
-    places: (
-        Floats  # (m, d) where the records concerned lie, which says in which of today's clusters
-    )
+    places: Floats  # (m, d) where the records concerned lie, to find their clusters of today
     devices: list[bytes] = field(default_factory=list)
     share: float = 1.0  # of the records since it began that are concerned
     features: list[int] = field(default_factory=list)  # all that the records concerned are off in

@@ -19,9 +19,7 @@ LAST_CALM, LAST_RESTLESS, RAISED_AT = range(3)
 @dataclass
 class Levels:
     bands: Bands
-    sums: (
-        Floats  # (4, channels) over the step so far; the level now, at the last rest, and its peak
-    )
+    sums: Floats  # (4, channels) over the step so far; the level now, at the last rest, its peak
     marks: Ints  # (3, channels) the record at which it was last calm, last not, and last raised
     is_raised: Bools
 

@@ -121,9 +121,8 @@ def load(path: Path) -> ModelFile:
             raise ValueError(
                 "its layout does not give its features; without one, they are top-level"
             )
-        if {len(document.scale or document.features), *(len(c.centroid) for c in clusters)} != {
-            width
-        }:
+        vectors = [document.scale or document.features, *(each.centroid for each in clusters)]
+        if any(len(vector) != width for vector in vectors):
             raise ValueError(f"each centroid, and the scale, needs {width} values")
     except ValueError as error:
         raise UserError(f"{path} is not a model file: {error}.") from error
